@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST := $(BIN)/python -m pytest
+
+.PHONY: run test lint full install lock
+
+run: install
+	@$(BIN)/taskworld serve $(ARGS)
+
+test: install
+	$(PYTEST) -n 2 $(ARGS)
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+full: lint
+	$(PYTEST) -m "" $(ARGS)
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml requirements.lock
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Taskworld needs Python 3.11 or later: make PYTHON=python3.11")'
+	@echo "Installing Taskworld into .venv; the first time takes about a minute."
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --requirement requirements.lock
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@touch $@
+
+# Needs uv. Keeps the pinned versions unless pyproject.toml rules them out; ARGS=--upgrade moves them on.
+lock:
+	uv pip compile --quiet --universal --all-extras --python-version 3.11 --no-annotate \
+		--custom-compile-command "make lock" --output-file requirements.lock $(ARGS) pyproject.toml

@@ -1,0 +1,3 @@
+"""Taskworld: one exact, Postgres-backed memory for many MCP clients."""
+
+__version__ = "0.1.0"

@@ -1,0 +1,1 @@
+"""Postgres: the pool, transactions, migrations and the embedded server. The only importer of asyncpg."""

@@ -1,0 +1,1 @@
+"""The one log: appending, sealing and verifying entries, and idempotent replay."""

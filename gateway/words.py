@@ -1,0 +1,29 @@
+"""Prepares text for Postgres's `english` text search, so that it finds words in any script and with any accents."""
+
+import re
+import unicodedata
+
+# Thai, Lao, Myanmar, Khmer, kana, Han and Hangul: scripts in which spaces do not mark off words.
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+"
+)
+# Latin, Greek and Cyrillic accents, and the Hebrew and Arabic vowel marks that people leave out when they type.
+_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0655\u0670\u00ad\u200c\u200d]")
+_NOT_A_WORD = re.compile(r"[\W_]")
+
+
+def searchable(text: str) -> str:
+    """Lower-case words without accents or punctuation. An unspaced run becomes its overlapping pairs of letters."""
+    folded = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    spaced = _NOT_A_WORD.sub(_space_unless_mark, unicodedata.normalize("NFC", folded))
+    return " ".join(_UNSPACED.sub(_pairs, spaced).split())
+
+
+def _space_unless_mark(match: re.Match[str]) -> str:
+    # Indic vowel signs are part of a word, though `\w` leaves them out.
+    return match[0] if unicodedata.category(match[0])[0] == "M" else " "
+
+
+def _pairs(match: re.Match[str]) -> str:
+    run = match[0]
+    return f" {' '.join(run[start : start + 2] for start in range(max(1, len(run) - 1)))} "
