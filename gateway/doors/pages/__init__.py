@@ -1,0 +1,1 @@
+"""What every browser page shares: the layout, the stylesheet, security headers, cookies and checked forms."""
