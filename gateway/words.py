@@ -9,14 +9,30 @@ _UNSPACED = re.compile(
 )
 # Latin, Greek and Cyrillic accents, and the Hebrew and Arabic vowel marks that people leave out when they type.
 _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0655\u0670\u00ad\u200c\u200d]")
-_NOT_A_WORD = re.compile(r"[\W_]")
+# Han and Hangul, in which one letter can be a word.
+_WORD_LETTER = re.compile("[\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]")
+# Letters that people type plain, though Unicode does not count their strokes as accents.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_ASCII_PUNCTUATION = re.compile(r"[^0-9a-z\x80-\U0010ffff]+")
+_OTHER_PUNCTUATION = re.compile(r"[^\w ]")
 
 
-def searchable(text: str) -> str:
-    """Lower-case words without accents or punctuation. An unspaced run becomes its overlapping pairs of letters."""
-    folded = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
-    spaced = _NOT_A_WORD.sub(_space_unless_mark, unicodedata.normalize("NFC", folded))
-    return " ".join(_UNSPACED.sub(_pairs, spaced).split())
+def searchable(text: str, *, single_letters: bool = False) -> str:
+    """Lower-case words without accents or punctuation. An unspaced run becomes its overlapping pairs of letters.
+
+    Index with `single_letters`, so that a query of one letter, such as 猫, is found inside a run.
+    """
+    spaced = _OTHER_PUNCTUATION.sub(_space_unless_mark, _ASCII_PUNCTUATION.sub(" ", fold(text)))
+    letters = _WORD_LETTER.findall(spaced) if single_letters else []
+    return " ".join(_UNSPACED.sub(_pairs, spaced).split() + letters)
+
+
+def fold(text: str) -> str:
+    """The text in lower case and without accents, line for line."""
+    if text.isascii():
+        return text.lower()
+    bare = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def _space_unless_mark(match: re.Match[str]) -> str:

@@ -1,0 +1,1 @@
+"""The firm's wiki: Markdown pages whose place is their scope."""

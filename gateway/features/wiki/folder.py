@@ -1,0 +1,111 @@
+"""Finds and reads the pages in a folder of Markdown, and writes pages back into one."""
+
+import os
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gateway.access.scopes import canonical_path
+from gateway.features.wiki.decoding import decode
+from gateway.features.wiki.ids import MARKDOWN_SUFFIX, path_id, without_notion_ids
+
+MAX_PAGE_BYTES = 2_000_000
+_TOOL_FOLDERS = ("node_modules", "__MACOSX", "__pycache__")
+
+
+@dataclass(slots=True)
+class Folder:
+    """One look at a folder. Paths are relative to `root`. Any problem must stop a sync, lest it lose a page."""
+
+    root: Path
+    legacy_encoding: str | None = None
+    files: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    def read(self, page_id: str) -> tuple[str, str] | None:
+        """A page's file name and text, or None after noting the problem."""
+        path = self.files[page_id]
+        try:
+            with open(self.root / path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
+                data = file.read(MAX_PAGE_BYTES + 1)
+            if len(data) > MAX_PAGE_BYTES:
+                raise ValueError(f"is larger than {MAX_PAGE_BYTES:,} bytes: split it")
+            source, guess = decode(data, self.legacy_encoding)
+        except OSError as error:
+            self.problems.append(f"{path} cannot be read: {error.strerror}")
+            return None
+        except ValueError as error:
+            self.problems.append(f"{path} {error}")
+            return None
+        if guess:
+            self.warnings.append(f"{path}: not UTF-8, so it was read as {guess}; if that is wrong, pass --encoding")
+        return unicodedata.normalize("NFC", MARKDOWN_SUFFIX.sub("", path.rpartition("/")[2])), source
+
+
+def scan_folder(root: Path, into: str | None = None, legacy_encoding: str | None = None) -> Folder:
+    """List the pages below `root`, with the ids that they get below the canonical path `into`."""
+    folder = Folder(root, legacy_encoding)
+    claims: dict[str, list[str]] = defaultdict(list)
+    for path in _markdown_files(folder):
+        stem = without_notion_ids(MARKDOWN_SUFFIX.sub("", path))
+        if not all(any(map(str.isalnum, name)) for name in stem.split("/")):
+            folder.skipped[path] = "no letter or digit in its name"
+            continue
+        try:
+            path.encode()
+            # A backslash in a name is not a folder, and must not move the page to another scope.
+            claims[canonical_path(f"{into or ''}/{stem}".replace("\\", " "))].append(path)
+        except UnicodeEncodeError:
+            folder.problems.append(f"the name {os.fsencode(path)!r} is not UTF-8: rename it")
+        except ValueError as error:
+            folder.problems.append(f"{path}: {error}")
+    for shared_id, paths in claims.items():
+        for path in paths:
+            page_id = shared_id if len(paths) == 1 else _with_notion_id(shared_id, path)
+            if folder.files.setdefault(page_id, path) != path:
+                folder.problems.append(f"{folder.files[page_id]} and {path} both give the id {page_id}: rename one")
+    return folder
+
+
+def _with_notion_id(page_id: str, path: str) -> str:
+    """Notion lets sibling pages share a title, and then only its own id tells them apart."""
+    stem = MARKDOWN_SUFFIX.sub("", path.rpartition("/")[2])
+    return path_id(page_id + stem.removeprefix(without_notion_ids(stem))) or page_id
+
+
+def _markdown_files(folder: Folder) -> Iterator[str]:
+    pending = [""]
+    while pending:
+        parent = pending.pop()
+        try:
+            entries = sorted(os.scandir(folder.root / parent), key=lambda entry: entry.name)
+        except OSError as error:
+            folder.problems.append(f"{folder.root / parent} cannot be read: {error.strerror}")
+            continue
+        for entry in entries:
+            path = parent + entry.name
+            if entry.name.startswith(".") or entry.name in _TOOL_FOLDERS:
+                folder.skipped[path] = "hidden"
+            elif entry.is_symlink():
+                # Not even within the folder: a link from `kernel` would copy a client's page out of its scope.
+                folder.skipped[path] = "symbolic link"
+            elif entry.is_dir():
+                pending.append(path + "/")
+            elif entry.is_file() and MARKDOWN_SUFFIX.search(path) and not path.endswith(".excalidraw.md"):
+                yield path
+            else:
+                folder.skipped[path] = "attachment"
+
+
+def write_page(root: Path, page_id: str, file_name: str, source: str) -> None:
+    """Write a page where a sync of `root` finds it again under the same id. Never replaces a file."""
+    path = root.joinpath(*page_id.split("/")[:-1], f"{file_name}.md")
+    if not path.resolve().is_relative_to(root.resolve()):
+        raise ValueError(f"{page_id} would be written outside {root}")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("x", encoding="utf-8", newline="") as file:
+        file.write(source)

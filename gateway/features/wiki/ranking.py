@@ -1,0 +1,60 @@
+"""What the index keeps of a page, and the passage that a search result shows."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection
+
+from gateway.features.wiki.pages import Page
+from gateway.words import fold, searchable
+
+MAX_QUERY_WORDS = 64
+SNIPPET_CHARACTERS = 240
+_MAX_WORD_CHARACTERS = 80
+_TITLE_WEIGHT = 5.0
+_USUAL_PAGE_WORDS = 300
+
+
+def weighted_words(page: Page) -> dict[str, float]:
+    """How much each word counts, as in BM25F.
+
+    Length is measured against a constant, not the wiki's average, which would let pages out of scope move a ranking.
+    """
+    body = _words(page.front_matter + page.text, single_letters=True)
+    share = 1 / (0.5 + 0.5 * len(body) / _USUAL_PAGE_WORDS)
+    weights: dict[str, float] = defaultdict(float, {word: count * share for word, count in Counter(body).items()})
+    for word in _words(page.id):
+        weights[word] += 1
+    for word in set(_words(" ".join((page.title, *page.aliases)), single_letters=True)):
+        weights[word] += _TITLE_WEIGHT
+    return weights
+
+
+def query_words(query: str) -> list[str]:
+    return list(dict.fromkeys(_words(query)))
+
+
+def _words(text: str, *, single_letters: bool = False) -> list[str]:
+    return [word[:_MAX_WORD_CHARACTERS] for word in searchable(text, single_letters=single_letters).split()]
+
+
+def snippet(text: str, stems: Collection[str]) -> str:
+    """The passage around the line that holds most of the stems."""
+    # A stem is a prefix of its words but for the last letter: `studi` stands for `study`.
+    prefixes = [stem[:-1] if len(stem) > 4 and stem[-1] in "ie" else stem for stem in stems]
+    wanted = re.compile("|".join(rf"\b{re.escape(it)}" if it.isascii() else re.escape(it) for it in prefixes) or "^")
+    lines = text.split("\n")
+    hits = [len(set(wanted.findall(line))) for line in fold(text).split("\n")]
+    best = hits.index(max(hits))
+    line = lines[best]
+    start = _passage_start(line, wanted) if len(line) > SNIPPET_CHARACTERS and hits[best] else 0
+    passage = " ".join("\n".join([line[start:], *lines[best + 1 : best + 20]])[: 8 * SNIPPET_CHARACTERS].split())
+    return ("…" if start else "") + passage[:SNIPPET_CHARACTERS] + ("…" if len(passage) > SNIPPET_CHARACTERS else "")
+
+
+def _passage_start(line: str, wanted: re.Pattern[str]) -> int:
+    """A little before the first match. Folding changes lengths, so the match is sought stretch by stretch."""
+    step = SNIPPET_CHARACTERS // 4
+    starts = range(0, len(line), step)
+    found = next((start for start in starts if wanted.search(fold(line[start : start + 2 * step]))), 0)
+    start = max(0, found - step // 2)
+    return start and (line.find(" ", start, found) + 1 or start)
