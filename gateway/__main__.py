@@ -1,0 +1,36 @@
+"""The `taskworld` command."""
+
+import sys
+
+
+def main() -> None:
+    # The hook runs at every start of a coding agent, so it must not wait for the imports below.
+    if sys.argv[1:] == ["hook"]:
+        from gateway.doors.cli.hook import main as hook
+
+        return hook()
+
+    from typing import Annotated
+
+    import typer
+
+    from gateway.doors.cli.main import app, run
+
+    @app.command(rich_help_panel="Run", epilog="Example: taskworld serve --port 9000")
+    def serve(
+        host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
+        port: Annotated[
+            int | None, typer.Option(min=0, max=65535, help="0 takes a free one.", show_default="8765")
+        ] = None,
+        workers: Annotated[int, typer.Option(min=1, help="Processes that share the port.")] = 1,
+    ) -> None:
+        """Run the gateway."""
+        from gateway import serving
+
+        serving.serve(host, port, workers)
+
+    return run()
+
+
+if __name__ == "__main__":
+    main()

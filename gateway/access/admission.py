@@ -1,0 +1,93 @@
+"""Looks the credential up on every request, which is what makes revocation immediate."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+
+from gateway.access.actions import ALL_ACTIONS, GUEST_READS, GUEST_WRITES, Action
+from gateway.access.caller import Administrator, Caller, Requester
+from gateway.access.policy.rules import Policy
+from gateway.access.scopes import EVERYTHING, Authority
+from gateway.access.surfaces import claimed_surface
+from gateway.access.tokens import unauthenticated
+from gateway.db.queries import Queries
+from gateway.db.transaction import Row, Transaction
+from gateway.errors import Refusal
+from gateway.times import timestamp
+from gateway.walk.entry import Author
+
+SQL = Queries(__file__)
+
+
+@dataclass(frozen=True, slots=True)
+class Admission:
+    caller: Caller
+    now: datetime
+    corpus_version: int
+    lapse: Refusal | None
+    """Why a caller whom we know may no longer come in."""
+
+
+async def admit(db: Transaction, requester: Requester, policy: Policy) -> Admission:
+    proof = requester.proof
+    if isinstance(proof, Administrator):
+        row = await db.one(SQL.administrator)
+        caller = Caller(proof.tenant_id, _author(row, requester), (), ALL_ACTIONS, Authority((EVERYTHING,)), True)
+        return Admission(caller, row["now"], row["corpus_version"], None)
+
+    found = await db.first(SQL.credential, id=proof.credential_id)
+    if found is None:
+        raise unauthenticated("This gateway's database does not know the token.", "unknown_credential")
+    roles, consented = tuple(found["roles"]), found["consented"]
+    actions, authority = _rights(
+        policy, roles, tuple(found["scopes"]), None if consented is None else tuple(consented), found["surface"]
+    )
+    if found["kind"] == "share":
+        actions = GUEST_READS | GUEST_WRITES
+    if found["read_only"]:
+        actions &= GUEST_READS
+    caller = Caller(
+        proof.tenant_id,
+        _author(found, requester),
+        roles,
+        actions,
+        authority,
+        in_person=found["kind"] == "console",
+        shared_task=found["task_ref"],
+    )
+    return Admission(caller, found["now"], found["corpus_version"], _lapse(found, proof.expires_at))
+
+
+@lru_cache(maxsize=4096)
+def _rights(
+    policy: Policy,
+    roles: tuple[str, ...],
+    scopes: tuple[str, ...],
+    consented: tuple[str, ...] | None,
+    surface: str | None,
+) -> tuple[frozenset[Action], Authority]:
+    return policy.actions(roles), policy.authority(roles, scopes, consented, surface)
+
+
+def _author(row: Row, requester: Requester) -> Author:
+    return Author(
+        principal_id=row["principal_id"],
+        credential_id=row["credential_id"],
+        subject=row["subject"],
+        surface=row["surface"] or claimed_surface(requester.client_name, requester.user_agent),
+        surface_verified=row["surface"] is not None,
+        client_name=requester.client_name,
+        client_version=requester.client_version,
+        protocol=requester.protocol,
+        trace_id=requester.trace_id,
+    )
+
+
+def _lapse(row: Row, token_expires_at: datetime) -> Refusal | None:
+    if row["disabled_at"]:
+        return unauthenticated("This user has been disabled.", "user_disabled")
+    if row["revoked_at"]:
+        return unauthenticated(f"The token was revoked at {timestamp(row['revoked_at'])}.", "token_revoked")
+    if (expired_at := min(row["expires_at"], token_expires_at)) <= row["now"]:
+        return unauthenticated(f"The token expired at {timestamp(expired_at)}.", "token_expired")
+    return None

@@ -1,0 +1,57 @@
+"""Making principals and the credentials that stand for them."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Literal
+from uuid import UUID
+
+from gateway.access.tokens import VerifiedToken
+from gateway.db.queries import Queries
+from gateway.db.transaction import Transaction
+from gateway.errors import Refusal
+
+SQL = Queries(__file__)
+ADMINISTRATOR = "administrator"
+
+
+async def local_principal(db: Transaction, subject: str, roles: Sequence[str], scopes: Sequence[str] = ()) -> UUID:
+    """The principal with this subject. If there is none it is made, with these standing roles and scopes."""
+    row = await db.one(SQL.local_principal, subject=subject, roles=roles, scopes=scopes)
+    if row["administrator"]:
+        raise Refusal("invalid_argument", f"The subject {ADMINISTRATOR!r} is reserved.", "Choose another subject.")
+    if row["disabled_at"]:
+        raise Refusal("conflict", f"The user {subject!r} is disabled.", "Enable them first, with `user update`.")
+    principal: UUID = row["id"]
+    return principal
+
+
+async def create_credential(
+    db: Transaction,
+    principal_id: UUID,
+    kind: Literal["token", "share", "oauth", "console"],
+    now: datetime,
+    lifetime: timedelta,
+    *,
+    roles: Sequence[str] | None = None,
+    scopes: Sequence[str] | None = None,
+    consented: Sequence[str] | None = None,
+    surface: str | None = None,
+    task_ref: str | None = None,
+    read_only: bool = False,
+) -> VerifiedToken:
+    """Roles and scopes that are None follow the principal's."""
+    # Rounded up, because a JWT counts whole seconds.
+    expires_at = (now + lifetime).replace(microsecond=0) + timedelta(seconds=1)
+    row = await db.one(
+        SQL.create_credential,
+        principal_id=principal_id,
+        kind=kind,
+        roles=roles,
+        scopes=scopes,
+        consented=consented,
+        surface=surface,
+        task_ref=task_ref,
+        read_only=read_only,
+        expires_at=expires_at,
+    )
+    return VerifiedToken(row["tenant_id"], row["id"], expires_at)

@@ -1,0 +1,97 @@
+"""Reads one YAML file into a model, and reports each mistake with its file, line and cause."""
+
+import codecs
+import difflib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import MarkedYAMLError
+from ruamel.yaml.reader import ReaderError
+
+from gateway.errors import SetupError
+
+Model = TypeVar("Model", bound=BaseModel)
+Location = Sequence[str | int]
+
+
+class YamlFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        text = read_text(path)
+        try:
+            self._data = YAML(typ="rt").load(text)
+        except MarkedYAMLError as error:
+            # A parser notices an unclosed bracket or quote late, so the place where it opened is the useful one.
+            unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
+            mark = error.context_mark if unclosed else error.problem_mark or error.context_mark
+            cause = str(error.problem).partition(" with value")[0].replace("character '\\t'", "a tab (use spaces)")
+            raise SetupError(f"{path}:{mark.line + 1}: {cause}") from None
+        except ReaderError as error:
+            line = text.count("\n", 0, error.position) + 1
+            raise SetupError(f"{path}:{line}: a control character is not allowed here") from None
+        except (ValueError, TypeError, RecursionError) as error:
+            raise SetupError(f"{path}:1: cannot be read as YAML: {error}") from None
+
+    def read_as(self, model: type[Model]) -> Model:
+        try:
+            return model.model_validate(self._data)
+        except ValidationError as error:
+            problems = (self.mistake(problem["loc"], _cause(problem, model)) for problem in error.errors())
+            raise SetupError("\n".join(map(str, problems))) from None
+
+    def mistake(self, location: Location, cause: str) -> SetupError:
+        names = ".".join(str(part) for part in location if isinstance(part, str) and part != "[key]")
+        return SetupError(f"{self.path}:{self._line(location)}: {names or 'the file'}: {cause}")
+
+    def _line(self, location: Location) -> int:
+        node: Any = self._data
+        line = 0
+        for part in location:
+            if not isinstance(node, CommentedMap | CommentedSeq) or part not in (node.lc.data or {}):
+                break
+            line, node = node.lc.data[part][0], node[part]
+        return line + 1
+
+
+def read_text(path: Path) -> str:
+    """The text of a file as editors save it: UTF-8, UTF-16 with its mark, or Windows-1252."""
+    try:
+        raw = path.read_bytes()
+    except OSError as error:
+        raise SetupError(f"{path}: cannot be read: {error.strerror}") from None
+    try:
+        text = raw.decode("utf-16" if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = raw.decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def suggestion(word: object, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(str(word), list(known), n=1)
+    return f"; did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def _cause(problem: ErrorDetails, model: type[BaseModel]) -> str:
+    match problem["type"]:
+        case "extra_forbidden":
+            schema = model.model_json_schema()
+            parts = (schema, *schema.get("$defs", {}).values())
+            names = (name for part in parts for name in part.get("properties", ()))
+            return "is not a known setting" + suggestion(problem["loc"][-1], names)
+        case "missing":
+            return "is missing"
+        case "literal_error":
+            expected = problem["ctx"]["expected"]
+            nearest = suggestion(problem["input"], expected.split("'")[1::2])
+            return f"{problem['input']!r} is unknown" + (nearest or f"; use {expected}")
+        case "model_type" | "dict_type":
+            return "must be lines of `name: value`"
+        case "string_pattern_mismatch":
+            return "a name is made of lower-case letters, digits, hyphens and underscores"
+        case _:
+            return problem["msg"].removeprefix("Value error, ").replace("Input should", "must").replace("tuple", "list")

@@ -1,0 +1,56 @@
+"""A locked task, and the rule for who may enter it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from gateway.access.caller import Caller
+from gateway.access.policy.rules import Policy
+from gateway.access.scopes import EVERYTHING, Authority
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    ref: str
+    capability: str
+    status: str
+    """open, closed, expired or erased."""
+    intent: str
+    client: str | None
+    client_slug: str | None
+    role: str | None
+    engagement_id: str
+    access_scope: list[str]
+    run_id: str | None
+    ordered: bool
+    outcome: str | None
+    version: int
+    walk_seq: int
+    """The place on the walk that the request holding the lock is going to take."""
+    checkpoint_seq: int
+    notes_since_checkpoint: int
+    sections: list[str]
+    started_by: UUID
+    created_at: datetime
+    updated_at: datetime
+    joined: bool
+    """Whether the caller started it, or has resumed it since its last rotation."""
+
+    def readable_by(self, caller: Caller) -> Authority:
+        """What calls in this task can read: its access_scope, or for a guest the part that was shared."""
+        return caller.authority.within(self.access_scope)
+
+
+def denial(caller: Caller, task: Task, policy: Policy) -> str | None:
+    """Why the caller may not enter the task, as the audit log records it; None if they may."""
+    if task.status == "erased":
+        return "task_erased"
+    if caller.shared_task is None:
+        if not caller.authority.missing(task.access_scope):
+            return None
+    elif caller.shared_task != task.ref:
+        return "other_task_shared"
+    withheld = policy.withheld_from(caller.surface if caller.author.surface_verified else None)
+    if Authority((EVERYTHING,), withheld).missing(task.access_scope):
+        return "surface_not_allowed"
+    return None if caller.shared_task else "scope_not_held"

@@ -1,0 +1,48 @@
+"""The only place where the server's parts are wired together."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+
+from starlette.applications import Starlette
+from starlette.routing import Route
+
+from gateway.background import Job, running
+from gateway.db.embedded import revive
+from gateway.doors import api, health
+from gateway.doors.mcp.endpoint import McpEndpoint
+from gateway.errors import Refusal
+from gateway.logs import configure_logging
+from gateway.pipeline import Pipeline
+from gateway.runtime import home, open_pipeline
+from gateway.settings import load_settings
+from gateway.walk import seal
+
+
+def create_app() -> Starlette:
+    """The factory that each worker process calls."""
+    settings = load_settings()
+    configure_logging(settings.log_level)
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        async with open_pipeline(settings) as pipeline:
+            mcp = McpEndpoint(pipeline)
+            # Users type the URL with and without a final slash, and clients do not follow a redirected POST.
+            app.router.routes += [Route("/mcp", mcp), Route("/mcp/", mcp)]
+            for door in (api, health):
+                app.router.routes += door.routes(pipeline)
+            async with mcp.running(), running(*_jobs(pipeline)):
+                yield
+            with suppress(Refusal):
+                await seal.seal_all(pipeline.database)
+
+    return Starlette(lifespan=lifespan)
+
+
+def _jobs(pipeline: Pipeline) -> list[Job]:
+    jobs = [Job("sealer", seal.INTERVAL_SECONDS, partial(seal.seal_all, pipeline.database))]
+    if pipeline.settings.embedded:
+        jobs.append(Job("embedded database", 2, partial(asyncio.to_thread, revive, home(pipeline.settings))))
+    return jobs

@@ -1,0 +1,50 @@
+"""Work that every replica repeats on its own, such as sealing."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import structlog
+
+from gateway.errors import Refusal
+
+log = structlog.get_logger(__name__)
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    seconds: float
+    run: Callable[[], Awaitable[object]]
+    """Returns something true to be run again at once."""
+
+
+@asynccontextmanager
+async def running(*jobs: Job) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(_repeat(job), name=job.name) for job in jobs]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+
+async def _repeat(job: Job) -> None:
+    failing = False
+    while True:
+        more = None
+        try:
+            more = await job.run()
+        except Exception as error:
+            # An outage is logged once, not on every round.
+            if not failing:
+                expected = isinstance(error, Refusal)
+                log.warning("job is failing", job=job.name, cause=str(error), exc_info=not expected)
+            failing = True
+        else:
+            if failing:
+                log.info("job has recovered", job=job.name)
+            failing = False
+        await asyncio.sleep(0 if more else job.seconds)

@@ -1,0 +1,27 @@
+"""Every operation, listed once. Doors offer what is here, and the catalog-wide tests loop over it."""
+
+from gateway.features.admin.feature import FEATURE as ADMIN
+from gateway.features.audit.feature import FEATURE as AUDIT
+from gateway.features.erasure.feature import FEATURE as ERASURE
+from gateway.features.keys.feature import FEATURE as KEYS
+from gateway.features.people.feature import FEATURE as PEOPLE
+from gateway.features.promotion.feature import FEATURE as PROMOTION
+from gateway.features.prompt.feature import FEATURE as PROMPT
+from gateway.features.protocol import FEATURE as PROTOCOL
+from gateway.features.runs.feature import FEATURE as RUNS
+from gateway.features.tasks.feature import FEATURE as TASKS
+from gateway.features.wiki.feature import FEATURE as WIKI
+
+FEATURES = (PROTOCOL, TASKS, RUNS, KEYS, WIKI, PROMPT, PROMOTION, AUDIT, ERASURE, ADMIN, PEOPLE)
+
+RESOURCES = tuple(resource for feature in FEATURES for resource in feature.resources)
+PROMPTS = {prompt.operation.name: prompt for feature in FEATURES for prompt in feature.prompts}
+OPERATIONS = {
+    operation.name: operation
+    for operation in (
+        *(operation for feature in FEATURES for operation in feature.operations),
+        *(resource.operation for resource in RESOURCES),
+        *(prompt.operation for prompt in PROMPTS.values()),
+    )
+}
+TOOLS = {name: operation for name, operation in OPERATIONS.items() if operation.tool}

@@ -1,0 +1,43 @@
+"""Turns what can go wrong between us and Postgres into the `unavailable` that a caller can act on."""
+
+import asyncpg
+
+from gateway.errors import Refusal
+
+BUSY = (asyncpg.LockNotAvailableError, asyncpg.QueryCanceledError, asyncpg.TransactionRollbackError)
+UNREACHABLE = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+    asyncpg.InsufficientResourcesError,
+    asyncpg.InvalidAuthorizationSpecificationError,
+    asyncpg.InvalidCatalogNameError,
+    asyncpg.IdleInTransactionSessionTimeoutError,
+    asyncpg.ReadOnlySQLTransactionError,
+)
+FAILURES = BUSY + UNREACHABLE
+
+
+def unavailable(error: BaseException, *, committing: bool = False) -> Refusal:
+    if committing:
+        reason = "commit_unknown"
+        message = "The database connection failed during the commit, so the change may or may not have been saved."
+        hint = "Retry with the same arguments and the same idempotency_key. Without a key, read the state first."
+    elif isinstance(error, BUSY):
+        reason = "database_busy"
+        message = "The request waited too long for the database. Nothing was changed."
+        hint = "Retry in a few seconds."
+    else:
+        reason = "database_unreachable"
+        message = "The gateway cannot reach its database. Nothing was changed."
+        hint = "Retry in a few seconds. If it goes on, tell the person that Taskworld is down."
+    return Refusal(
+        "unavailable",
+        message,
+        hint,
+        data={"retry_after_seconds": 2},
+        reason=reason,
+        facts={"cause": type(error).__name__},
+    )

@@ -1,0 +1,46 @@
+"""`POST /api/{operation}`: the catalog as plain JSON, for commands and hooks that run away from the database."""
+
+from dataclasses import replace
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Route
+
+from gateway.access.caller import Requester
+from gateway.catalog import OPERATIONS
+from gateway.doors.bearer import challenge, identify
+from gateway.doors.wire import HTTP_STATUS, parse_json, read_body, retry_headers
+from gateway.errors import Refusal
+from gateway.features.protocol import OTHER, PROTOCOL_OPERATIONS
+from gateway.pipeline import Pipeline, Reply
+
+
+def routes(pipeline: Pipeline) -> list[BaseRoute]:
+    async def endpoint(request: Request) -> Response:
+        try:
+            requester = replace(await identify(pipeline, request.headers), protocol="api")
+        except Refusal as refusal:
+            return challenge(pipeline, refusal)
+        reply = await _run(pipeline, requester, request)
+        if reply.refusal is None:
+            return JSONResponse(reply.body)
+        if reply.refusal.code == "unauthenticated":
+            return challenge(pipeline, reply.refusal, reply.body)
+        return JSONResponse(reply.body, HTTP_STATUS[reply.refusal.code], retry_headers(reply.refusal))
+
+    return [Route("/api/{operation:path}", endpoint, methods=["POST"])]
+
+
+async def _run(pipeline: Pipeline, requester: Requester, request: Request) -> Reply:
+    operation = OPERATIONS.get(request.path_params["operation"])
+    try:
+        if operation is None:
+            hint = "Check the name, and that the gateway is as new as this command."
+            raise Refusal("not_found", "There is no such operation.", hint, reason="unknown_operation")
+        arguments = parse_json(await read_body(request) or b"{}")
+        if not isinstance(arguments, dict):
+            message = "The body is not a JSON object."
+            raise Refusal("invalid_argument", message, "Send the arguments as one.", reason="bad_arguments")
+    except Refusal as refusal:
+        return await pipeline.refuse(requester, operation or PROTOCOL_OPERATIONS[OTHER], refusal)
+    return await pipeline.run(requester, operation, arguments)

@@ -1,0 +1,1 @@
+"""The MCP door: `endpoint` guards HTTP, the SDK speaks the protocol, and `server` turns it into calls."""

@@ -1,0 +1,1 @@
+"""What an administrator sets up inside a tenant: tokens and clients."""

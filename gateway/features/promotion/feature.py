@@ -1,0 +1,3 @@
+from gateway.operation import Feature
+
+FEATURE = Feature()

@@ -1,0 +1,127 @@
+"""Writing a new version of the manifest."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from gateway.access.task import Task
+from gateway.arguments.fields import Count
+from gateway.arguments.model import Arguments
+from gateway.db.queries import Queries
+from gateway.features.tasks.current_state import CurrentState
+from gateway.features.tasks.items import FIELDS, LISTS, Item, fingerprint, parse_id
+from gateway.features.tasks.merge import Change, Standing, merge, replaced_fields
+from gateway.features.tasks.state import mark_sections, require_open
+from gateway.operation import Call, Result
+from gateway.text import to_json
+
+SQL = Queries(__file__)
+_MOST_IDS_SHOWN = 500
+
+
+class Checkpoint(Arguments):
+    current_state: CurrentState
+    base_version: Count | None = Field(None, description="The version you last saw, to catch others' changes.")
+
+
+async def checkpoint_task(call: Call, task: Task, arguments: Checkpoint) -> Result:
+    require_open(task)
+    state = arguments.current_state
+    change = await amend(call, task, state, base_version=arguments.base_version, is_checkpoint=True)
+    lists = {
+        "added": [item.id for item in change.added],
+        "retired": [item.id for item, _ in change.retired],
+        "amended": [item.id for _, item in change.rewritten if item.number],
+        "already_there": [item.id for item in change.already_there],
+    }
+    result: Result = {"version": change.version, "added": [], "retired": [], "replaced": replaced_fields(change)}
+    advice = advice_on(change)
+    room = _MOST_IDS_SHOWN
+    for name, ids in lists.items():
+        if ids:
+            result[name] = ids[:room]
+            if len(ids) > room:
+                result.setdefault("omitted", {})[name] = len(ids) - room
+            room = max(0, room - len(ids))
+    if "omitted" in result:
+        advice.append(f"All was saved. show_task_world with since_version {task.version} lists every id.")
+    if state.stage and call.policy.harness(state.stage) is None:
+        advice.append(f"That stage has no harness. These have one: {', '.join(call.policy.stages.stages)}.")
+    return {**result, "guidance": " ".join(advice)} if advice else result
+
+
+def advice_on(change: Change) -> list[str]:
+    ids = ", ".join(item.id for item in change.contradicted[:20])
+    return [f"You rejected what still stands as accepted in {ids}. Retire that with checkpoint_task."] if ids else []
+
+
+async def amend(
+    call: Call, task: Task, state: CurrentState, *, base_version: int | None = None, is_checkpoint: bool = False
+) -> Change:
+    """Merge `state` into the manifest. A checkpoint always makes a version; anything else only if it changes it."""
+    change = merge(
+        await _standing(call, task, state),
+        state,
+        base_version=base_version,
+        pins=await _pins(call, task, state),
+        author=call.caller.author,
+        now=call.now,
+    )
+    if is_checkpoint or change.added or change.rewritten or change.retired:
+        await save(call, task, change, is_checkpoint=is_checkpoint)
+    else:
+        change.version = task.version
+    return change
+
+
+async def save(call: Call, task: Task, change: Change, *, is_checkpoint: bool = False) -> None:
+    ended: list[tuple[Item, str | None]] = [*change.retired, *((old, None) for old, _ in change.rewritten if old)]
+    written = [*change.added, *(new for _, new in change.rewritten)]
+    await call.db.run(
+        SQL.save_version,
+        ref=task.ref,
+        version=change.version,
+        now=call.now,
+        author=call.caller.principal_id,
+        surface=call.caller.surface,
+        is_checkpoint=is_checkpoint,
+        ended_sections=[item.section for item, _ in ended],
+        ended_numbers=[item.number for item, _ in ended],
+        ended_whys=[why for _, why in ended],
+        written=to_json([{**item._asdict(), "fingerprint": item.fingerprint.hex()} for item in written]),
+    )
+    call.entry.result["version"] = change.version
+    if any(item.section == "steps" for item in change.added):
+        await mark_sections(call, task, ["steps"])
+
+
+async def _standing(call: Call, task: Task, state: CurrentState) -> Standing:
+    marks = [fingerprint(item.text) for section in LISTS for item in getattr(state, section)]
+    fields = [name for name in FIELDS if getattr(state, name) is not None]
+    if not marks and not state.retire:
+        rows = await call.db.all(SQL.fields, ref=task.ref, sections=fields)
+        return Standing(task.intent, task.version, [Item(*row) for row in rows], {}, 0)
+    retiring = [f"{key[0]} {key[1]}" for retirement in state.retire if (key := parse_id(retirement.id))]
+    rows = await call.db.all(
+        SQL.related_items, ref=task.ref, sections=[*fields, "constraints"], fingerprints=marks, retiring=retiring
+    )
+    counts = await call.db.all(SQL.counts, ref=task.ref, sections=list(LISTS))
+    return Standing(
+        task.intent,
+        task.version,
+        [Item(*row) for row in rows],
+        {row["section"]: row["last_number"] for row in counts},
+        sum(row["live"] for row in counts),
+    )
+
+
+async def _pins(call: Call, task: Task, state: CurrentState) -> dict[str, str]:
+    pointers: Sequence[str] = [
+        *(pointer for finding in state.accepted_findings for pointer in finding.evidence),
+        *(pointer for rejection in state.rejected_alternatives for pointer in rejection.evidence),
+    ]
+    pins: dict[str, str] = {}
+    for feature in call.features if pointers else ():
+        if feature.pin_evidence:
+            pins.update(await feature.pin_evidence(call, task, pointers))
+    return pins

@@ -1,0 +1,63 @@
+"""Turning the name that a person used into one of the firm's clients."""
+
+import difflib
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from gateway.access.scopes import canonical_segment
+from gateway.arguments.fields import Name
+from gateway.db.queries import Queries
+from gateway.operation import Call
+
+SQL = Queries(__file__)
+
+
+def _nameable(name: str) -> str:
+    canonical_segment(name)
+    return name
+
+
+ClientName = Annotated[Name, AfterValidator(_nameable)]
+
+
+@dataclass(frozen=True)
+class Client:
+    name: str
+    slug: str
+    known: bool
+
+    @property
+    def scope(self) -> str:
+        return client_scope(self.slug)
+
+
+def client_scope(slug: str) -> str:
+    return f"client/{slug}"
+
+
+async def resolve_client(call: Call, typed: str) -> Client:
+    """An alias resolves only for those who hold its client, so that it tells nobody else whom it stands for."""
+    slug = canonical_segment(typed)
+    authority = call.caller.authority
+    row = await call.db.first(SQL.by_any_name, slug=slug)
+    if row and authority.holds(client_scope(row["slug"])):
+        return Client(row["name"], row["slug"], known=True)
+    scope = client_scope(slug)
+    known = scope in authority.granted or (authority.holds(scope) and await call.db.value(SQL.has_tasks, slug=slug))
+    return Client(typed, slug, known)
+
+
+async def near_matches(call: Call, client: Client) -> list[str]:
+    """Clients that the caller holds and whose names are close to this one's."""
+    authority = call.caller.authority
+    names = {scope.split("/")[1]: scope.split("/")[1] for scope in authority.granted if scope.startswith("client/")}
+    for row in await call.db.all(SQL.all_names):
+        if authority.holds(client_scope(row["client_slug"])):
+            names[row["slug"]] = row["name"]
+    names.pop(client.slug, None)
+    words = set(client.slug.split("-"))
+    containing = [slug for slug in names if words <= set(slug.split("-")) or words >= set(slug.split("-"))]
+    close = difflib.get_close_matches(client.slug, names, n=3, cutoff=0.7)
+    return list(dict.fromkeys(names[slug] for slug in (*close, *containing)))[:3]

@@ -1,0 +1,80 @@
+"""What a checkpoint brings, and how large each part may be."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, WithJsonSchema, model_validator
+
+from gateway.arguments.model import Arguments, at_most, too_large
+from gateway.text import json_size
+
+# Intent, constraints and next move are always whole in a working set, so together they leave room in 8,000 bytes.
+MAX_INTENT_BYTES = 2000
+MAX_INTENT_AND_CONSTRAINTS_BYTES = 3600
+MAX_NEXT_MOVE_BYTES = 1000
+MAX_UNDERSTANDING_BYTES = 16_000
+# One item always fits one page.
+MAX_ITEM_BYTES = 6000
+MAX_POINTERS = 30
+MAX_ITEMS_PER_LIST = 1000
+MAX_LIVE_ITEMS = 5000
+
+Text = Annotated[str, at_most(4000)]
+Why = Annotated[str, at_most(2000)]
+Evidence = Annotated[list[Annotated[str, at_most(1000)]], Field(max_length=MAX_POINTERS)]
+
+
+class NewItem(Arguments):
+    bare = "text"
+    ignored = frozenset(("id", "author", "surface"))
+
+    text: Text
+
+    @model_validator(mode="after")
+    def _fits_a_page(self) -> Self:
+        if (size := json_size(self.__dict__)) > MAX_ITEM_BYTES:
+            raise too_large(f"has {size:,} bytes in all, and the limit is {MAX_ITEM_BYTES:,}")
+        return self
+
+
+class NewFinding(NewItem):
+    evidence: Evidence = Field([])
+
+
+class NewRejection(NewItem):
+    why: Why
+    evidence: Evidence = Field([])
+
+
+class NewStep(NewItem):
+    ignored = NewItem.ignored | {"name", "status", "attempt"}
+
+    text: Annotated[str, at_most(200)]
+
+
+class Retirement(Arguments):
+    id: Annotated[str, at_most(20)]
+    why: Why
+
+
+_AS_STRING = WithJsonSchema({"type": "string"})
+Strings = Annotated[list[Annotated[NewItem, _AS_STRING]], Field(max_length=MAX_ITEMS_PER_LIST)]
+StepNames = Annotated[list[Annotated[NewStep, _AS_STRING]], Field(max_length=MAX_ITEMS_PER_LIST)]
+
+
+class CurrentState(Arguments):
+    current_understanding: Annotated[str, at_most(MAX_UNDERSTANDING_BYTES, blank=True)] | None = None
+    stage: Annotated[str, at_most(60, blank=True)] | None = Field(None, description="Such as explore, build, review.")
+    next_move: Annotated[str, at_most(MAX_NEXT_MOVE_BYTES, blank=True)] | None = Field(
+        None, description="Concrete enough for a stranger. Up to 1,000 bytes."
+    )
+    as_at: Annotated[str, at_most(60, blank=True)] | None = Field(None, description="When the facts held. Default now.")
+    accepted_findings: list[NewFinding] = Field([], max_length=MAX_ITEMS_PER_LIST)
+    rejected_alternatives: list[NewRejection] = Field([], max_length=MAX_ITEMS_PER_LIST)
+    constraints: Strings = Field([])
+    unresolved_hypotheses: Strings = Field([])
+    open_questions: Strings = Field([])
+    known_absences: Strings = Field([], description="Looked for and not found.")
+    acceptance_criteria: Strings = Field([])
+    frameworks: Strings = Field([], description="Wiki page ids.")
+    steps: StepNames = Field([])
+    retire: list[Retirement] = Field([], max_length=MAX_ITEMS_PER_LIST, description="Items to take back, by id (F3).")

@@ -1,0 +1,175 @@
+from dataclasses import replace
+
+from gateway.arguments.model import Arguments
+from gateway.features.tasks.checkpoint import Checkpoint, checkpoint_task
+from gateway.features.tasks.lifecycle import CloseTask, close_task, reopen, rotate
+from gateway.features.tasks.listing import ListTasks, list_task_refs, list_tasks
+from gateway.features.tasks.manifest import ShowTaskWorld, show_task_world
+from gateway.features.tasks.notes import Attach, NoteWalk, attach, note_walk
+from gateway.features.tasks.sharing import Share, Unshare, list_shares, share, unshare
+from gateway.features.tasks.start import StartTask, replay_start, start_task
+from gateway.features.tasks.targets import BY_ID, BY_REF, OWN_BY_REF
+from gateway.features.tasks.walk import ShowWalk, show_walk
+from gateway.features.tasks.working_set import Resume, resume_task, working_set
+from gateway.operation import TENANT, AnyOperation, Feature, Operation, Resource, Tool
+
+START_TASK = Operation(
+    name="start_task",
+    action="start_task",
+    target=TENANT,
+    arguments=StartTask,
+    handler=start_task,
+    writes=True,
+    kind="started",
+    on_replay=replay_start,
+    tool=Tool(
+        "Start a task",
+        "Start a durable record for work that may outlive this chat or move to another agent. Check list_tasks first, "
+        "so as not to start it twice. Returns the task_world_id that later calls need. A known run_id returns its "
+        "task with created: false.",
+    ),
+)
+LIST_TASKS = Operation(
+    name="list_tasks",
+    action="list_tasks",
+    target=TENANT,
+    arguments=ListTasks,
+    handler=list_tasks,
+    tool=Tool(
+        "Find tasks",
+        "Find your tasks from any chat or agent, best match first. Call it when the person says to continue or refers "
+        "to earlier work, or when you have lost a task_world_id.",
+    ),
+)
+RESUME_TASK = Operation(
+    name="resume_task",
+    action="resume_task",
+    target=BY_ID,
+    arguments=Resume,
+    handler=resume_task,
+    kind="resumed",
+    tool=Tool(
+        "Resume a task",
+        "Load a task's working set: intent, constraints, findings, what was rejected and why, and the next move. Call "
+        "it before you go on with a task, and again after your context is compacted. Trust it over chat memory.",
+    ),
+)
+CHECKPOINT_TASK = Operation(
+    name="checkpoint_task",
+    action="checkpoint_task",
+    target=BY_ID,
+    arguments=Checkpoint,
+    handler=checkpoint_task,
+    writes=True,
+    kind="checkpoint",
+    tool=Tool(
+        "Checkpoint a task",
+        "Save progress after each decision or finding, and before you stop or hand over. Send only what is new: "
+        "strings replace, lists add, and what you omit stays. Only retire removes an item; to accept what was "
+        "rejected, retire the rejection.",
+    ),
+)
+NOTE_WALK = Operation(
+    name="note_walk",
+    action="note_walk",
+    target=BY_ID,
+    arguments=NoteWalk,
+    handler=note_walk,
+    writes=True,
+    kind="note",
+    tool=Tool(
+        "Note on the walk",
+        "Record, as it happens, a source you opened elsewhere, an option you or the person rejected, or a note. A "
+        "rejection is saved at once, so it is not proposed again.",
+    ),
+)
+SHOW_WALK = Operation(
+    name="show_walk",
+    action="show_walk",
+    target=BY_ID,
+    arguments=ShowWalk,
+    handler=show_walk,
+    tool=Tool(
+        "Show the walk", "Page through a task's full history: who did what, from which surface. Not needed to resume."
+    ),
+)
+SHOW_TASK_WORLD = Operation(
+    name="show_task_world",
+    action="show_task_world",
+    target=BY_ID,
+    arguments=ShowTaskWorld,
+    handler=show_task_world,
+    tool=Tool(
+        "Show the manifest",
+        "Page through a task's manifest or one section, at any version. Use it for what resume_task omitted or cut.",
+    ),
+)
+CLOSE_TASK = Operation(
+    name="close_task",
+    action="close_task",
+    target=BY_ID,
+    arguments=CloseTask,
+    handler=close_task,
+    writes=True,
+    kind="closed",
+    tool=Tool("Close a task", "Close a task that is finished or given up, not one that is paused. It stays readable."),
+)
+ROTATE: AnyOperation = Operation(
+    name="task/rotate",
+    action="manage_task",
+    target=OWN_BY_REF,
+    arguments=Arguments,
+    handler=rotate,
+    writes=True,
+    kind="managed",
+)
+
+
+def by_ref(operation: AnyOperation, name: str) -> AnyOperation:
+    """A tool's twin for people, who name a task by its ref."""
+    return replace(operation, name=name, target=BY_REF, tool=None)
+
+
+def as_resource(template: str, name: str, description: str, operation: AnyOperation) -> Resource:
+    """A resource that obeys the same rules as the tool that it mirrors."""
+    read = replace(operation, name=f"resource/{name}", logged_as="resources/read", tool=None)
+    return Resource(template, name, description, read)
+
+
+FEATURE = Feature(
+    operations=(
+        START_TASK,
+        LIST_TASKS,
+        RESUME_TASK,
+        CHECKPOINT_TASK,
+        NOTE_WALK,
+        SHOW_WALK,
+        SHOW_TASK_WORLD,
+        CLOSE_TASK,
+        replace(LIST_TASKS, name="task/list", handler=list_task_refs, tool=None),
+        replace(by_ref(RESUME_TASK, "task/working-set"), handler=working_set, kind="read"),
+        by_ref(SHOW_TASK_WORLD, "task/manifest"),
+        by_ref(SHOW_WALK, "task/walk"),
+        by_ref(CLOSE_TASK, "task/close"),
+        replace(by_ref(NOTE_WALK, "task/attach"), arguments=Attach, handler=attach, kind="attached"),
+        ROTATE,
+        replace(ROTATE, name="task/reopen", handler=reopen),
+        replace(ROTATE, name="task/share", arguments=Share, handler=share, in_person=True),
+        replace(ROTATE, name="task/unshare", arguments=Unshare, handler=unshare),
+        Operation(
+            name="task/shares", action="show_task_world", target=BY_REF, arguments=Arguments, handler=list_shares
+        ),
+    ),
+    resources=(
+        as_resource(
+            "taskworld://{task_world_id}/working-set", "working-set", "What a task is resumed from.", RESUME_TASK
+        ),
+        as_resource(
+            "taskworld://{task_world_id}/manifest",
+            "manifest",
+            "A task's decisions. Page with ?cursor=.",
+            SHOW_TASK_WORLD,
+        ),
+        as_resource("taskworld://{task_world_id}/walk", "walk", "A task's history. Page with ?cursor=.", SHOW_WALK),
+    ),
+)

@@ -1,0 +1,61 @@
+"""What changed in a manifest between versions: who, when and why."""
+
+from gateway.access.task import Task
+from gateway.db.queries import Queries
+from gateway.db.transaction import Row
+from gateway.features.tasks.items import LISTS
+from gateway.operation import Call, Result
+from gateway.text import clip
+from gateway.times import timestamp
+
+SQL = Queries(__file__)
+# More than fit one page.
+_BATCH = 100
+# Two texts of this size fit one page. The whole of either is in its version of the manifest.
+_QUOTE_BYTES = 3000
+
+
+async def changes(call: Call, task: Task, since: int, until: int, section: str | None, skip: int) -> list[Result]:
+    return await _changes(call, task, since, until, section, skip, retired_only=False)
+
+
+async def retired_items(call: Call, task: Task, version: int, skip: int) -> list[Result]:
+    return await _changes(call, task, 0, version, None, skip, retired_only=True)
+
+
+async def _changes(
+    call: Call, task: Task, since: int, until: int, section: str | None, skip: int, *, retired_only: bool
+) -> list[Result]:
+    rows = await call.db.all(
+        SQL.changes,
+        ref=task.ref,
+        since=since,
+        until=until,
+        section=section,
+        retired_only=retired_only,
+        skip=skip,
+        limit=_BATCH,
+    )
+    return [_change(row) for row in rows]
+
+
+def _change(row: Row) -> Result:
+    change: Result = {"version": row["version"], "change": _verb(row), "section": row["section"]}
+    if row["number"]:
+        change["id"] = f"{LISTS[row['section']]}{row['number']}"
+    texts = {"text": row["text"], "previous": None if row["number"] else row["previous"]}
+    for name, text in texts.items():
+        if text is not None:
+            change[name] = text if change["change"] in ("added", "amended") else clip(text, _QUOTE_BYTES)
+            if change[name] != text:
+                change["cut"] = True
+    change |= {name: row[name] for name in ("why", "evidence") if row[name]}
+    return change | {"author": row["author"], "surface": row["surface"], "at": timestamp(row["at"])}
+
+
+def _verb(row: Row) -> str:
+    if row["retired"]:
+        return "retired"
+    if row["number"]:
+        return "added" if row["previous"] is None else "amended"
+    return "set" if row["previous"] is None else "replaced"

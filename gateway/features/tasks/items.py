@@ -1,0 +1,65 @@
+"""What a manifest is made of. A replaceable field is stored as an item too, with the number 0."""
+
+import hashlib
+import re
+import unicodedata
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
+
+FIELDS = ("stage", "as_at", "next_move", "current_understanding")
+# Each list, with the letter that its ids begin with.
+LISTS = {
+    "constraints": "C",
+    "rejected_alternatives": "R",
+    "accepted_findings": "F",
+    "acceptance_criteria": "A",
+    "open_questions": "Q",
+    "unresolved_hypotheses": "H",
+    "known_absences": "K",
+    "frameworks": "W",
+    "steps": "S",
+}
+_SECTIONS = {letter: section for section, letter in LISTS.items()}
+_ID = re.compile(rf"([{''.join(_SECTIONS)}])([1-9]\d{{0,8}})", re.ASCII)
+
+
+class Item(NamedTuple):
+    """The fields are in the order of the columns of `manifest_item_view`."""
+
+    section: str
+    number: int
+    text: str
+    why: str | None
+    evidence: list[str]
+    fingerprint: bytes
+    author: str
+    author_id: UUID
+    surface: str
+    at: datetime
+    from_version: int
+
+    @property
+    def id(self) -> str:
+        return f"{LISTS[self.section]}{self.number}"
+
+    def as_json(self) -> dict[str, Any]:
+        shown: dict[str, Any] = {"id": self.id, "text": self.text}
+        if self.why:
+            shown["why"] = self.why
+        if self.evidence:
+            shown["evidence"] = self.evidence
+        shown["author"] = self.author
+        shown["surface"] = self.surface
+        return shown
+
+
+def parse_id(item_id: str) -> tuple[str, int] | None:
+    match = _ID.fullmatch(item_id.strip().upper())
+    return (_SECTIONS[match[1]], int(match[2])) if match else None
+
+
+def fingerprint(text: str) -> bytes:
+    """The same for texts that differ only in case, spacing or a final full stop."""
+    plain = " ".join(unicodedata.normalize("NFC", text.casefold()).split())
+    return hashlib.sha256(re.sub(r" ?[.。।]$", "", plain).encode()).digest()[:16]

@@ -1,0 +1,7 @@
+-- name: set_status
+-- Close or reopen a task.
+update task set status = :status, outcome = :outcome, updated_at = :now where tenant_id = :tenant and ref = :ref;
+
+-- name: rotate
+-- Replace the capability, drop the members, and unpublish a run. Its run_digest keeps the run_id taken.
+update task set capability = :capability, rotated_seq = walk_seq, run_id = null where tenant_id = :tenant and ref = :ref;

@@ -1,0 +1,148 @@
+"""Reading the manifest, at any version, a page at a time."""
+
+import difflib
+from collections.abc import Awaitable, Callable
+from typing import Annotated
+
+from pydantic import Field
+
+from gateway.access.task import Task
+from gateway.arguments.fields import Count, Cursor
+from gateway.arguments.model import Arguments, at_most
+from gateway.db.queries import Queries
+from gateway.errors import Refusal
+from gateway.features.tasks.history import changes, retired_items
+from gateway.features.tasks.items import FIELDS, LISTS, Item
+from gateway.features.tasks.packing import UNDERSTANDING
+from gateway.features.tasks.working_set import short_fields, task_header
+from gateway.operation import Call, Result
+from gateway.paging import decode_cursor, encode_cursor, room_after, take_within
+from gateway.text import prefix_within
+from gateway.times import timestamp
+
+SQL = Queries(__file__)
+# More than fit one page.
+_BATCH = 200
+_MORE = "This is one page. Call again with cursor set to next_cursor for the rest."
+_Loader = Callable[[int], Awaitable[list[Result]]]
+
+
+class ShowTaskWorld(Arguments):
+    section: Annotated[str, at_most(60, blank=True)] | None = Field(
+        None, description="A current_state field, sources or retired."
+    )
+    version: Count | None = None
+    since_version: Count | None = Field(None, description="List what changed after it: who and why.")
+    cursor: Cursor | None = None
+
+
+async def show_task_world(call: Call, task: Task, arguments: ShowTaskWorld) -> Result:
+    version = task.version if arguments.version is None else arguments.version
+    section, since, index, offset = arguments.section or None, arguments.since_version, 0, 0
+    if arguments.cursor:
+        shape = tuple[Count, str | None, Count | None, Count, Count]
+        version, section, since, index, offset = decode_cursor(f"manifest {task.ref}", arguments.cursor, shape)
+    if not 1 <= version <= task.version or (since or 0) > version:
+        message = f"This task has versions 1 to {task.version}, and `since_version` cannot be after `version`."
+        raise Refusal("invalid_argument", message, "Ask for a version in that range.", reason="no_such_version")
+    call.entry.result["version"] = version
+
+    rows = await call.db.all(SQL.fields_at, ref=task.ref, version=version, sections=FIELDS)
+    fields = {row["section"]: Item(*row) for row in rows}
+    header = await _header(call, task, version) | short_fields(fields)
+    loaders = _loaders(call, task, version)
+    names = [UNDERSTANDING, *loaders]
+    if section is not None and section not in (*header, *names):
+        raise _no_such_section(section, [*FIELDS, *loaders])
+
+    page: Result = {"task_ref": task.ref, "version": version}
+    if since is not None:
+        page["since_version"] = since
+        names, loaders = ["changes"], {"changes": lambda skip: changes(call, task, since, version, section, skip)}
+    elif section in header:
+        return {**page, section: header[section], "next_cursor": None}
+    elif section is not None:
+        names = [section]
+    elif not arguments.cursor:
+        page = header
+    understanding = fields[UNDERSTANDING].text if UNDERSTANDING in fields else None
+    stopped_at = await _fill(page, names, index, offset, understanding, loaders)
+    if stopped_at is None:
+        return {**page, "next_cursor": None}
+    cursor = encode_cursor(f"manifest {task.ref}", (version, section, since, *stopped_at))
+    return {**page, "next_cursor": cursor, "guidance": _MORE}
+
+
+async def _fill(
+    page: Result, names: list[str], first: int, offset: int, understanding: str | None, loaders: dict[str, _Loader]
+) -> tuple[int, int] | None:
+    """Add sections until the page is full. Return the section and the offset in it at which the next page begins."""
+    must_advance = "intent" not in page
+    for index in range(first, len(names)):
+        name = names[index]
+        room = room_after({**page, name: None, "guidance": _MORE})
+        if name == UNDERSTANDING:
+            rest = (understanding or "")[offset:]
+            part = prefix_within(rest, room)
+            page[name] = None if understanding is None else part
+            taken, offered = len(part), len(rest)
+        else:
+            items = await loaders[name](offset)
+            page[name] = take_within(items, room, at_least=int(must_advance))
+            taken, offered = len(page[name]), len(items)
+        if taken < offered:
+            if not taken:
+                del page[name]
+            return index, offset + taken
+        must_advance, offset = must_advance and not taken, 0
+    return None
+
+
+def _loaders(call: Call, task: Task, version: int) -> dict[str, _Loader]:
+    def listed(section: str) -> _Loader:
+        async def load(skip: int) -> list[Result]:
+            rows = await call.db.all(
+                SQL.items_at, ref=task.ref, version=version, section=section, skip=skip, limit=_BATCH
+            )
+            return [Item(*row).as_json() for row in rows]
+
+        return load
+
+    def contributed(load_all: Callable[[Call, Task], Awaitable[list[Result]]], name: str) -> _Loader:
+        async def load(skip: int) -> list[Result]:
+            return (await load_all(call, task))[skip:] if name in task.sections else []
+
+        return load
+
+    async def sources(skip: int) -> list[Result]:
+        rows = await call.db.all(SQL.sources, ref=task.ref, version=version, skip=skip, limit=_BATCH)
+        return [{name: value for name, value in row.items() if value is not None} for row in rows]
+
+    loaders = {section: listed(section) for section in LISTS}
+    # Other features know only the present, so an earlier version lists its steps as plain items.
+    for section in (section for feature in call.features for section in feature.sections):
+        if version == task.version or section.name not in loaders:
+            loaders[section.name] = contributed(section.load, section.name)
+    return loaders | {"sources": sources, "retired": lambda skip: retired_items(call, task, version, skip)}
+
+
+async def _header(call: Call, task: Task, version: int) -> Result:
+    row = await call.db.one(SQL.version_and_starter, ref=task.ref, version=version, starter=task.started_by)
+    expire_after = call.policy.tasks.expire_after
+    tiers = call.policy.promotion.tiers
+    return task_header(call, task) | {
+        "version": version,
+        "latest_version": task.version,
+        "version_by": {"author": row["author"], "surface": row["surface"], "at": timestamp(row["at"])},
+        "started_by": row["starter"],
+        "created_at": timestamp(task.created_at),
+        "expires_at": timestamp(task.updated_at + expire_after) if expire_after and task.status != "closed" else None,
+        "outcome": task.outcome,
+        "promotion_policy": {name: {"reviewers": rule.reviewers} for name, rule in tiers.items() if rule.allowed},
+    }
+
+
+def _no_such_section(section: str, known: list[str]) -> Refusal:
+    nearest = difflib.get_close_matches(section, known, n=1, cutoff=0.4)
+    hint = (f"Did you mean {nearest[0]}? " if nearest else "") + f"The sections are: {', '.join(known)}."
+    return Refusal("invalid_argument", f"The manifest has no `section` {section!r}.", hint, reason="no_such_section")

@@ -1,0 +1,34 @@
+-- name: fields_at
+-- The replaceable fields as they were at a version.
+select field.*
+from unnest(:sections::text[]) as wanted (section), lateral (
+    select section, number, text, why, evidence, fingerprint, author, author_id, surface, at, from_version
+    from manifest_item_view
+    where tenant_id = :tenant and task_ref = :ref and section = wanted.section
+        and (until_version is null or until_version > :version) and from_version <= :version
+    limit 1
+) field;
+
+-- name: items_at
+-- Part of a list as it was at a version.
+select section, number, text, why, evidence, fingerprint, author, author_id, surface, at, from_version
+from manifest_item_view
+where tenant_id = :tenant and task_ref = :ref and section = :section and number > 0
+    and from_version <= :version and (until_version is null or until_version > :version)
+order by number offset :skip limit :limit;
+
+-- name: sources
+-- Part of what had been opened by the end of a version.
+select target, page_version, times, last_seq
+from task_source
+where tenant_id = :tenant and task_ref = :ref and from_version <= :version
+order by first_seq offset :skip limit :limit;
+
+-- name: version_and_starter
+-- Who made a version, and who started the task.
+select
+    v.at, v.surface,
+    (select subject from principal where tenant_id = :tenant and id = v.author_id) as author,
+    (select subject from principal where tenant_id = :tenant and id = :starter) as starter
+from manifest_version v
+where v.tenant_id = :tenant and v.task_ref = :ref and v.version = :version;

@@ -1,0 +1,199 @@
+"""Merges a checkpoint into a manifest. Pure: it decides what to write, or refuses."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from gateway.errors import Refusal
+from gateway.features.tasks.current_state import (
+    MAX_INTENT_AND_CONSTRAINTS_BYTES,
+    MAX_ITEM_BYTES,
+    MAX_LIVE_ITEMS,
+    MAX_POINTERS,
+    CurrentState,
+    NewItem,
+)
+from gateway.features.tasks.items import FIELDS, LISTS, Item, fingerprint, parse_id
+from gateway.text import clip, json_size, text_size
+from gateway.walk.entry import Author
+
+_QUOTE_BYTES = 600
+_PIN = re.compile(r"@\d+$")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """As much of the current manifest as a merge needs."""
+
+    intent: str
+    version: int
+    items: Sequence[Item]
+    """The fields, the constraints, and each item that the checkpoint retires or has the text of."""
+    last_numbers: Mapping[str, int]
+    live_items: int
+
+
+@dataclass
+class Change:
+    version: int
+    added: list[Item] = field(default_factory=list)
+    rewritten: list[tuple[Item | None, Item]] = field(default_factory=list)
+    """Replaced fields, and items that gained evidence: each as it was and as it will be."""
+    retired: list[tuple[Item, str]] = field(default_factory=list)
+    already_there: list[Item] = field(default_factory=list)
+    contradicted: list[Item] = field(default_factory=list)
+    """Accepted findings that this checkpoint rejects without retiring them."""
+
+
+def merge(
+    standing: Standing,
+    state: CurrentState,
+    *,
+    base_version: int | None,
+    pins: Mapping[str, str],
+    author: Author,
+    now: datetime,
+) -> Change:
+    change = Change(standing.version + 1)
+    blank = Item("", 0, "", None, [], b"", author.subject, author.principal_id, author.surface, now, change.version)
+    _replace_fields(change, standing, state, base_version, blank)
+    _retire(change, standing, state)
+    gone = {item.id for item, _ in change.retired}
+    live = {(item.section, item.fingerprint): item for item in standing.items if item.number and item.id not in gone}
+    for section in LISTS:
+        if offered := getattr(state, section):
+            _add(change, live, offered, pins, blank._replace(section=section), standing.last_numbers.get(section, 0))
+    _check_against_rejections(change, state, live)
+    _check_sizes(change, standing, live)
+    return change
+
+
+def _replace_fields(change: Change, standing: Standing, state: CurrentState, base: int | None, blank: Item) -> None:
+    if base is not None and base > standing.version:
+        message = f"`base_version` is {base}, but the task is only at version {standing.version}."
+        raise Refusal("invalid_argument", message, "Send the version from your last resume_task or checkpoint_task.")
+    current = {item.section: item for item in standing.items if not item.number}
+    clashes = []
+    for name in FIELDS:
+        text, old = getattr(state, name), current.get(name)
+        # A date that is sent again with a new understanding must not give way to the time of that understanding.
+        if text is None or (old and old.text == text and not (name == "as_at" and state.current_understanding)):
+            continue
+        if old and old.text != text and base is not None and old.from_version > base:
+            clashes.append({"field": name, **_quoted(old, "current"), "yours": clip(text, 1200)})
+        change.rewritten.append((old, blank._replace(section=name, text=text)))
+    if clashes:
+        raise Refusal(
+            "conflict",
+            f"{' and '.join(clash['field'] for clash in clashes)} changed after version {base}. Nothing was written.",
+            f"Reconcile the two values, then send the whole checkpoint again with base_version {standing.version}.",
+            data={"version": standing.version, "conflicts": clashes},
+            reason="field_changed",
+        )
+
+
+def replaced_fields(change: Change) -> list[dict[str, Any]]:
+    return [
+        {"field": old.section, **_quoted(old, "previous")}
+        for old, new in change.rewritten
+        if old and not old.number and old.text != new.text
+    ]
+
+
+def _quoted(item: Item, name: str) -> dict[str, Any]:
+    text = clip(item.text, 1200)
+    quoted = {name: text, "author": item.author, "surface": item.surface, "version": item.from_version}
+    return quoted if text == item.text else {**quoted, "cut": True}
+
+
+def _retire(change: Change, standing: Standing, state: CurrentState) -> None:
+    live = {(item.section, item.number): item for item in standing.items}
+    for retirement in state.retire:
+        key = parse_id(retirement.id)
+        if key is None or key[1] > standing.last_numbers.get(key[0], 0):
+            message = f"`retire` names {retirement.id!r}, and this task has no such item. Nothing was written."
+            raise Refusal("invalid_argument", message, "Use the ids, such as F3, that resume_task shows.")
+        # Retiring twice is no error: two clients may agree.
+        if item := live.pop(key, None):
+            change.retired.append((item, retirement.why))
+
+
+def _add(
+    change: Change,
+    live: dict[tuple[str, bytes], Item],
+    offered: Sequence[NewItem],
+    pins: Mapping[str, str],
+    blank: Item,
+    last_number: int,
+) -> None:
+    before: dict[bytes, Item | None] = {}
+    for new in offered:
+        mark = fingerprint(new.text)
+        item = live.get((blank.section, mark))
+        before.setdefault(mark, item)
+        if item is None:
+            last_number += 1
+            item = blank._replace(number=last_number, text=new.text, why=getattr(new, "why", None), fingerprint=mark)
+        live[blank.section, mark] = item._replace(evidence=_joined(item.evidence, getattr(new, "evidence", ()), pins))
+    for mark, old in before.items():
+        item = live[blank.section, mark]
+        if old is None:
+            change.added.append(item)
+        elif old.evidence == item.evidence:
+            change.already_there.append(old)
+        else:
+            change.rewritten.append((old, item._replace(from_version=change.version)))
+
+
+def _joined(held: Sequence[str], offered: Sequence[str], pins: Mapping[str, str]) -> list[str]:
+    """Evidence only grows, except that a page cited afresh takes the place of its earlier version."""
+    joined = list(held)
+    for pointer in offered:
+        pinned = pins.get(pointer, pointer)
+        if pinned not in joined:
+            if pointer in pins and not _PIN.search(pointer):
+                joined = [other for other in joined if _PIN.sub("", other) != _PIN.sub("", pinned)]
+            joined.append(pinned)
+    return joined
+
+
+def _check_against_rejections(change: Change, state: CurrentState, live: Mapping[tuple[str, bytes], Item]) -> None:
+    for finding in state.accepted_findings:
+        if rejection := live.get(("rejected_alternatives", fingerprint(finding.text))):
+            quote = clip(finding.text, _QUOTE_BYTES)
+            if rejection in change.added:
+                message = f'This checkpoint both accepts and rejects "{quote}". Nothing was written.'
+                raise Refusal("conflict", message, "Send it in one list only.", reason="stands_rejected")
+            raise Refusal(
+                "conflict",
+                f'"{quote}" stands rejected as {rejection.id}, by {rejection.author}: "{rejection.why}". '
+                "Nothing was written.",
+                f'If you have changed your mind, send the checkpoint again with retire: [{{"id": "{rejection.id}", '
+                '"why": "<what changed>"}]. Otherwise leave the finding out.',
+                data={"rejection": rejection.id},
+                reason="stands_rejected",
+            )
+    for item in change.added:
+        if item.section == "rejected_alternatives" and (accepted := live.get(("accepted_findings", item.fingerprint))):
+            change.contradicted.append(accepted)
+
+
+def _check_sizes(change: Change, standing: Standing, live: Mapping[tuple[str, bytes], Item]) -> None:
+    def refuse(message: str, hint: str) -> Refusal:
+        return Refusal("too_large", f"{message} Nothing was written.", hint, reason="manifest_full")
+
+    if change.added and standing.live_items + len(change.added) - len(change.retired) > MAX_LIVE_ITEMS:
+        raise refuse(f"A task holds at most {MAX_LIVE_ITEMS:,} items.", "Retire some, or start a new task.")
+    for _, item in change.rewritten:
+        if len(item.evidence) > MAX_POINTERS or (item.evidence and json_size(item.as_json()) > MAX_ITEM_BYTES + 500):
+            raise refuse(f"{item.id} has no room for more evidence.", "Retire it, and add it again with less.")
+    if any(item.section == "constraints" for item in change.added):
+        size = json_size([item.as_json() for item in live.values() if item.section == "constraints"])
+        if size > (room := MAX_INTENT_AND_CONSTRAINTS_BYTES - text_size(standing.intent)):
+            raise refuse(
+                f"The constraints would take {size:,} bytes. Every working set holds them whole, so this task's "
+                f"limit is {room:,}.",
+                "Shorten or merge constraints, retire some, or record the rest as acceptance_criteria.",
+            )

@@ -1,0 +1,81 @@
+"""Letting an outside specialist into one task: the one exception to the rule that a caller holds its whole scope."""
+
+from datetime import timedelta
+
+from pydantic import Field
+
+from gateway.access.credentials import create_credential, local_principal
+from gateway.access.task import Task
+from gateway.access.tokens import ACCESS
+from gateway.arguments.fields import Duration, Name
+from gateway.arguments.model import Arguments
+from gateway.db.queries import Queries
+from gateway.errors import Refusal
+from gateway.features.fields import Scopes, Surface
+from gateway.operation import Call, Result
+from gateway.times import timestamp
+
+SQL = Queries(__file__)
+# Keeps a guest from being, or from passing for, one of the firm's own people.
+GUEST_PREFIX = "guest:"
+
+
+class Share(Arguments):
+    subject: Name
+    scopes: Scopes = Field([])
+    ttl: Duration = timedelta(days=7)
+    surface: Surface | None = None
+    read_only: bool = False
+
+
+async def share(call: Call, task: Task, arguments: Share) -> Result:
+    if outside := task.readable_by(call.caller).missing(arguments.scopes):
+        message = f"{', '.join(outside)} is outside the task's access_scope."
+        raise Refusal("forbidden", message, f"Name scopes within {', '.join(task.access_scope)}.", reason="wider_scope")
+    subject = _guest(arguments.subject)
+    token = await create_credential(
+        call.db,
+        await local_principal(call.db, subject, roles=[]),
+        "share",
+        call.now,
+        arguments.ttl,
+        roles=[],
+        scopes=arguments.scopes,
+        surface=arguments.surface,
+        task_ref=task.ref,
+        read_only=arguments.read_only,
+    )
+    terms = {"scopes": arguments.scopes, "read_only": arguments.read_only, "expires_at": timestamp(token.expires_at)}
+    call.entry.note = {"target": subject, **terms}
+    encoded = call.tokens.sign(ACCESS, token, subject, call.now, surface=arguments.surface)
+    return {
+        "token": encoded,
+        "task_world_id": task.capability,
+        "url": call.settings.mcp_url,
+        "subject": subject,
+        **terms,
+    }
+
+
+class Unshare(Arguments):
+    subject: Name | None = None
+
+
+async def unshare(call: Call, task: Task, arguments: Unshare) -> Result:
+    subject = arguments.subject and _guest(arguments.subject)
+    revoked = await call.db.run(SQL.unshare, ref=task.ref, subject=subject, now=call.now)
+    if subject and not revoked:
+        raise Refusal(
+            "not_found", f"This task is not shared with {subject}.", "Leave the subject out to end every share."
+        )
+    call.entry.note = {"target": subject or "every guest", "revoked": revoked}
+    return {"revoked": revoked}
+
+
+async def list_shares(call: Call, task: Task, arguments: Arguments) -> Result:
+    rows = await call.db.all(SQL.live_shares, ref=task.ref, now=call.now)
+    return {"shares": [{**row, "expires_at": timestamp(row["expires_at"])} for row in rows]}
+
+
+def _guest(subject: str) -> str:
+    return GUEST_PREFIX + subject.removeprefix(GUEST_PREFIX)

@@ -1,0 +1,163 @@
+"""Starting a task, or finding the run that was started before."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from gateway.access.scopes import canonical_segment, simplified
+from gateway.access.task import Task, denial
+from gateway.arguments.model import Arguments, at_most
+from gateway.db.queries import Queries
+from gateway.errors import Refusal
+from gateway.features.fields import Scopes
+from gateway.features.tasks.checkpoint import save
+from gateway.features.tasks.clients import Client, ClientName, near_matches, resolve_client
+from gateway.features.tasks.current_state import MAX_INTENT_BYTES, CurrentState, StepNames
+from gateway.features.tasks.ids import new_capability, new_ref
+from gateway.features.tasks.merge import Standing, merge
+from gateway.features.tasks.state import join
+from gateway.features.tasks.targets import BY_REF, enter, lock_by_ref, lock_by_run_id, run_digest
+from gateway.operation import Call, Result
+from gateway.text import json_size
+from gateway.words import searchable
+
+SQL = Queries(__file__)
+MAX_SCOPE_BYTES = 500
+
+
+def run_scope(run_id: str) -> str:
+    return f"runs/{canonical_segment(run_id.partition('/')[0])}"
+
+
+def _has_a_workflow(run_id: str) -> str:
+    try:
+        run_scope(run_id)
+    except ValueError:
+        raise ValueError("must begin with the workflow's name, as in onboarding/7731") from None
+    return run_id
+
+
+RunId = Annotated[str, at_most(200), AfterValidator(_has_a_workflow)]
+
+
+class StartTask(Arguments):
+    intent: Annotated[str, at_most(MAX_INTENT_BYTES)] = Field(description="The goal, in the person's words.")
+    client: ClientName | None = Field(None, description="The firm's client that it is for.")
+    role: Annotated[str, at_most(120)] | None = Field(None, description="The lens of the work. Grants nothing.")
+    engagement_id: Annotated[str, at_most(120)] | None = None
+    access_scope: Scopes | None = Field(None, description="Fixed for good. Usually leave out.")
+    run_id: RunId | None = Field(None, description="For automation: workflow/instance.")
+    steps: StepNames = Field([])
+    ordered: bool = Field(True, description="Steps go in order. Default true.")
+
+
+async def start_task(call: Call, _: None, arguments: StartTask) -> Result:
+    if arguments.run_id and (run := await lock_by_run_id(call, arguments.run_id)):
+        return await _rejoin_run(call, run)
+
+    client = await resolve_client(call, arguments.client) if arguments.client else None
+    scope = await _access_scope(call, arguments, client)
+    warning = await _warning(call, client) if client and not client.known else {}
+    ref = new_ref()
+    client_name = client.name if client else None
+    named = (arguments.intent, arguments.client, client_name, arguments.engagement_id, arguments.run_id)
+    created = await call.db.run(
+        SQL.create,
+        ref=ref,
+        capability=new_capability(),
+        intent=arguments.intent,
+        client=client_name,
+        client_slug=client and client.slug,
+        role=arguments.role,
+        engagement_id=arguments.engagement_id or f"e{ref[1:]}",
+        access_scope=scope,
+        run_id=arguments.run_id,
+        run_digest=arguments.run_id and run_digest(arguments.run_id),
+        ordered=arguments.ordered,
+        words=searchable(" ".join(filter(None, named))),
+        principal=call.caller.principal_id,
+        now=call.now,
+    )
+    if not created:  # Another worker has just started this run.
+        return await start_task(call, None, arguments)
+
+    task = BY_REF.authorise(call, await lock_by_ref(call, ref))
+    nothing = Standing(task.intent, 0, [], {}, 0)
+    steps = CurrentState(steps=arguments.steps)
+    await save(call, task, merge(nothing, steps, base_version=None, pins={}, author=call.caller.author, now=call.now))
+    if arguments.run_id:
+        guidance = "Call claim_step before each action and mark_step_done after it."
+    else:
+        guidance = "Pass this task_world_id in every call for this work. Use note_walk as you go, and checkpoint_task."
+    return {**_described(task), "created": True, **warning, "guidance": guidance}
+
+
+async def replay_start(call: Call, first: Result) -> Result:
+    task = BY_REF.authorise(call, await lock_by_ref(call, first["task_ref"]))
+    return {"task_world_id": task.capability, **first}
+
+
+async def _rejoin_run(call: Call, task: Task) -> Result:
+    if reason := denial(call.caller, task, call.policy) or ("run_unpublished" if task.run_id is None else None):
+        raise Refusal(
+            "conflict",
+            "This run_id is taken by a task that is not open to you.",
+            "Do not redo the work under another run_id. Ask the run's owner for access, quoting this reply's receipt.",
+            reason=reason,
+        )
+    enter(call, task)
+    call.entry.kind = "resumed"
+    await join(call, task)
+    guidance = "This run was started before, and is left as it was. Call get_task to see what is done."
+    return {**_described(task), "created": False, "guidance": guidance}
+
+
+def _described(task: Task) -> Result:
+    return {
+        "task_world_id": task.capability,
+        "task_ref": task.ref,
+        "status": task.status,
+        "client": task.client,
+        "engagement_id": task.engagement_id,
+        "access_scope": task.access_scope,
+        "version": task.version,
+    }
+
+
+async def _access_scope(call: Call, arguments: StartTask, client: Client | None) -> list[str]:
+    authority = call.caller.authority
+    if arguments.access_scope is not None:
+        wanted = arguments.access_scope
+    else:
+        wanted = [client.scope] if client else []
+        if arguments.run_id:
+            wanted.append(run_scope(arguments.run_id))
+        else:
+            wanted.extend(scope for scope in call.policy.tasks.default_scopes if authority.holds(scope))
+    scope = list(simplified(wanted))
+    if not scope:
+        hint = "Name a client or a run_id, or give an access_scope from the authority that list_tasks shows."
+        raise Refusal("invalid_argument", "A task's `access_scope` cannot be empty.", hint, reason="empty_scope")
+    if json_size(scope) > MAX_SCOPE_BYTES:
+        message = f"`access_scope` has {json_size(scope):,} bytes, and the limit is {MAX_SCOPE_BYTES}."
+        raise Refusal("too_large", message, "Name fewer scopes, or one that covers several.")
+    if missing := authority.missing(scope):
+        near = await near_matches(call, client) if client and client.scope in missing else []
+        call.entry.guard = missing
+        raise Refusal(
+            "forbidden",
+            f"You do not hold {', '.join(missing)} on this surface, so no task was started.",
+            (f"Did you mean the client {' or '.join(near)}? " if near else "")
+            + "list_tasks shows your authority. For more, ask an administrator.",
+            reason="scope_not_held",
+            facts={"missing_scope": missing},
+        )
+    return scope
+
+
+async def _warning(call: Call, client: Client) -> Result:
+    near = await near_matches(call, client)
+    warning = f"{client.name!r} is a new client name."
+    if near:
+        warning += f" If you meant {' or '.join(near)}, close this task and start one for that client."
+    return {"warning": warning, "near_matches": near}

@@ -1,0 +1,14 @@
+-- name: create
+-- Add a task with its starter as a member. Changes no row if the run_id is taken.
+with created as (
+    insert into task (
+        tenant_id, ref, capability, intent, client, client_slug, role, engagement_id, access_scope, run_id, run_digest,
+        ordered, words, started_by, created_at, updated_at
+    ) values (
+        :tenant, :ref, :capability, :intent, :client, :client_slug, :role, :engagement_id, :access_scope, :run_id,
+        :run_digest, :ordered, tsvector_to_array(to_tsvector('english', :words)), :principal, :now, :now
+    )
+    on conflict (tenant_id, run_digest) do nothing
+    returning ref
+)
+insert into task_member (tenant_id, principal_id, task_ref, joined_seq) select :tenant, :principal, ref, 1 from created;

@@ -1,0 +1,138 @@
+"""The two ways to name a task: by its id, which is a capability, and by its ref, which is no secret."""
+
+import hashlib
+from datetime import timedelta
+from typing import Annotated, Any
+
+from gateway.access.task import Task, denial
+from gateway.arguments.model import Arguments, at_most
+from gateway.db.queries import Queries, Query
+from gateway.errors import Refusal
+from gateway.operation import Call, Target
+from gateway.times import LONGEST
+
+SQL = Queries(__file__)
+TaskName = Annotated[str, at_most(200)]
+
+
+async def lock_by_id(call: Call, task_world_id: str) -> Task | None:
+    return await _lock(call, SQL.lock_by_id, task_world_id.strip())
+
+
+async def lock_by_ref(call: Call, ref: str) -> Task | None:
+    return await _lock(call, SQL.lock_by_ref, ref.strip())
+
+
+async def lock_by_run_id(call: Call, run_id: str) -> Task | None:
+    """This also finds a run that is no longer published, whose `run_id` is None."""
+    return await _lock(call, SQL.lock_by_run, run_digest(run_id))
+
+
+def run_digest(run_id: str) -> bytes:
+    return hashlib.sha256(run_id.encode()).digest()
+
+
+def expiry(call: Call) -> timedelta:
+    return call.policy.tasks.expire_after or LONGEST
+
+
+async def _lock(call: Call, query: Query, name: str | bytes) -> Task | None:
+    row = await call.db.first(query, name=name, principal=call.caller.principal_id, expire_after=expiry(call))
+    if row is None:
+        return None
+    call.now = row["now"]
+    task = Task(
+        ref=row["ref"],
+        capability=row["capability"],
+        status=row["current_status"],
+        intent=row["intent"],
+        client=row["client"],
+        client_slug=row["client_slug"],
+        role=row["role"],
+        engagement_id=row["engagement_id"],
+        access_scope=row["access_scope"],
+        run_id=row["run_id"],
+        ordered=row["ordered"],
+        outcome=row["outcome"],
+        version=row["version"],
+        walk_seq=row["walk_seq"],
+        checkpoint_seq=row["checkpoint_seq"],
+        notes_since_checkpoint=row["notes_since_checkpoint"],
+        sections=row["sections"],
+        started_by=row["started_by"],
+        created_at=row["created_at"],
+        updated_at=row["updated_at"],
+        joined=row["joined"],
+    )
+    call.entry.name_task(task.ref, task.access_scope)
+    return task
+
+
+def enter(call: Call, task: Task) -> Task:
+    """Put the request on the task's walk. Locking took a place there, so a request must either enter or be refused."""
+    call.entry.join_walk(task.ref, task.access_scope, task.walk_seq)
+    return task
+
+
+def no_such_task(reason: str) -> Refusal:
+    """One answer for every reason, so that it tells nobody whether the task exists."""
+    return Refusal(
+        "not_found",
+        "No such task is open to you.",
+        "Look for it with list_tasks. If someone gave you this id, ask the task's owner for access, "
+        "quoting this reply's receipt.",
+        reason=reason,
+    )
+
+
+class _Id(Arguments):
+    task_world_id: TaskName
+
+
+class _Ref(Arguments):
+    task_ref: TaskName
+
+
+class TaskById(Target[Task]):
+    arguments: type[Arguments] = _Id
+
+    async def lock(self, call: Call, arguments: Any) -> Task | None:
+        return await lock_by_id(call, arguments.task_world_id)
+
+    def authorise(self, call: Call, found: Task | None) -> Task:
+        if found is None:
+            raise no_such_task("unknown_task")
+        if reason := denial(call.caller, found, call.policy):
+            raise no_such_task(reason)
+        return enter(call, found)
+
+    def identify(self, found: Task) -> str:
+        return found.ref
+
+
+class TaskByRef(TaskById):
+    """A ref is in every log, so it serves only those who have already shown the id, and the administrator."""
+
+    arguments = _Ref
+
+    async def lock(self, call: Call, arguments: Any) -> Task | None:
+        return await lock_by_ref(call, arguments.task_ref)
+
+    def authorise(self, call: Call, found: Task | None) -> Task:
+        if found and not (found.joined or call.caller.is_administrator):
+            raise no_such_task("id_never_shown")
+        return super().authorise(call, found)
+
+
+class OwnTaskByRef(TaskByRef):
+    def authorise(self, call: Call, found: Task | None) -> Task:
+        task = super().authorise(call, found)
+        if task.started_by != call.caller.principal_id and not call.caller.is_administrator:
+            message = "Only the person who started a task, or the administrator, can do this."
+            raise Refusal("forbidden", message, "Ask one of them.", reason="not_the_owner")
+        return task
+
+
+BY_ID = TaskById()
+BY_REF = TaskByRef()
+OWN_BY_REF = OwnTaskByRef()

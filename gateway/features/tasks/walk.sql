@@ -1,0 +1,31 @@
+-- Four orders and filters of one query, kept apart so that each has a plan that reads only its page.
+
+-- name: oldest
+select * from walk_view
+where tenant_id = :tenant and task_ref = :ref and walk_seq between :first and :last
+order by walk_seq limit :limit;
+
+-- name: newest
+select * from walk_view
+where tenant_id = :tenant and task_ref = :ref and walk_seq between :first and :last
+order by walk_seq desc limit :limit;
+
+-- name: oldest_of_kind
+select * from walk_view
+where tenant_id = :tenant and task_ref = :ref and walk_seq between :first and :last and kind = :kind
+order by walk_seq limit :limit;
+
+-- name: newest_of_kind
+select * from walk_view
+where tenant_id = :tenant and task_ref = :ref and walk_seq between :first and :last and kind = :kind
+order by walk_seq desc limit :limit;
+
+-- name: noted_since
+-- The newest entries of some kinds after a place on the walk.
+select noted.*
+from unnest(:kinds::text[]) as wanted (kind), lateral (
+    select * from walk_view
+    where tenant_id = :tenant and task_ref = :ref and kind = wanted.kind and walk_seq > :after
+    order by walk_seq desc limit :limit
+) noted
+order by walk_seq desc limit :limit;

@@ -1,0 +1,86 @@
+"""Every `TASKWORLD_*` variable."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from gateway.errors import SetupError
+
+PREFIX = "TASKWORLD_"
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+CommaList = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    home: Path | None = Field(None, description="Where the embedded database and its keys live.")
+    database_url: str | None = Field(None, repr=False, description="A Postgres 15+ URL. Unset: the embedded database.")
+    signing_keys: str | None = Field(None, repr=False, description="The key ring: a file's path, or its JSON.")
+    policies: Path | None = Field(None, description="A folder of policy files that replace the defaults.")
+    public_url: str | None = Field(None, description="The gateway's address as its clients see it.")
+    host: str = Field("127.0.0.1", description="The address that `serve` listens on.")
+    port: int = Field(8765, ge=0, le=65535, description="The port that `serve` listens on; 0 takes a free one.")
+    allowed_hosts: CommaList = Field((), description="Host names to answer besides loopback and the public URL's.")
+    client_metadata_hosts: CommaList = Field(
+        ("claude.ai", "chatgpt.com", "vscode.dev"),
+        description="The only hosts from which OAuth client metadata documents are fetched. A lone comma means none.",
+    )
+    pool_size: int = Field(16, ge=2, description="Database connections per process, at most.")
+    cli_approval: bool = Field(False, description="1 lets an administrator approve promotions on the command line.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Of the process log.")
+    url: str | None = Field(None, description="For commands: the gateway to call, with or without `/mcp`.")
+    token: str | None = Field(None, repr=False, description="For commands: the token to call with.")
+
+    @field_validator("home", "policies")
+    @classmethod
+    def _absolute(cls, path: Path | None) -> Path | None:
+        return path and path.expanduser().absolute()
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, level: str) -> str:
+        return level.lower()
+
+    @field_validator("public_url", "url")
+    @classmethod
+    def _without_mcp(cls, url: str | None) -> str | None:
+        if url is None:
+            return None
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.query or parts.fragment:
+            raise ValueError("must be a URL such as https://taskworld.example.com")
+        return url.strip().rstrip("/").removesuffix("/mcp")
+
+    @property
+    def embedded(self) -> bool:
+        return self.database_url is None
+
+    @property
+    def base_url(self) -> str:
+        """The public URL, or else the address that `serve` listens on. It has no final slash."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return self.public_url or f"http://{f'[{host}]' if ':' in host else host}:{self.port}"
+
+    @property
+    def mcp_url(self) -> str:
+        return f"{self.base_url}/mcp"
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        problems = (
+            f"{PREFIX}{str(problem['loc'][0]).upper()}: {problem['msg'].removeprefix('Value error, ')}"
+            for problem in error.errors()
+        )
+        raise SetupError("\n".join(problems)) from None

@@ -1,0 +1,76 @@
+"""The entry that a request is going to leave. The pipeline, the target and the handler each fill in their part."""
+
+import os
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import UUID
+
+from gateway.errors import Refusal
+
+
+def new_receipt() -> UUID:
+    """A version 7 UUID: these sort by time, which keeps inserts at the end of an index."""
+    random = int.from_bytes(os.urandom(10)) & ~(0xF << 76 | 0x3 << 62)
+    return UUID(int=time.time_ns() // 1_000_000 << 80 | 0x7 << 76 | 0x2 << 62 | random)
+
+
+@dataclass(frozen=True, slots=True)
+class Author:
+    """Who made a request, and through what."""
+
+    principal_id: UUID
+    credential_id: UUID | None
+    subject: str
+    surface: str
+    surface_verified: bool
+    client_name: str | None = None
+    client_version: str | None = None
+    protocol: str | None = None
+    trace_id: str | None = None
+
+
+@dataclass(slots=True, kw_only=True)
+class Entry:
+    operation: str
+    kind: str
+    policy_version: str
+    receipt: UUID = field(default_factory=new_receipt)
+    started: float = field(default_factory=time.perf_counter)
+    outcome: str = "ok"
+    reason: str | None = None
+    replayed: bool = False
+    corpus_version: int = 0
+    task_ref: str | None = None
+    walk_seq: int | None = None
+    scope: Sequence[str] = ()
+    """The scope that the request acted with: its task's, or else the caller's."""
+    guard: Sequence[str] = ()
+    """What an audit reader must hold to see the content."""
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+    """Logged clipped on a walk, and otherwise only as names and sizes."""
+    note: dict[str, Any] = field(default_factory=dict)
+    """What the request was about, logged whole and shown on the walk. Outside a task: the key or page named."""
+    result: dict[str, Any] = field(default_factory=dict)
+    """A pointer to the result, such as a version or an id. It is dropped if the request fails."""
+    error: dict[str, Any] = field(default_factory=dict)
+
+    def name_task(self, ref: str, access_scope: Sequence[str]) -> None:
+        """The request is aimed at this task, whether or not it will be let in."""
+        self.task_ref = ref
+        self.guard = access_scope
+
+    def join_walk(self, ref: str, access_scope: Sequence[str], seq: int) -> None:
+        """The request has passed the task's authorisation."""
+        self.name_task(ref, access_scope)
+        self.scope = access_scope
+        self.walk_seq = seq
+
+    def mark_refused(self, refusal: Refusal) -> None:
+        self.kind, self.outcome, self.reason = "refused", refusal.code, refusal.reason
+        self.replayed, self.result = False, {}
+        self.error = dict(refusal.facts)
+        # A message can quote users' text, which only a task's entries may hold, because only they are erased with it.
+        if self.walk_seq is not None:
+            self.error["message"] = refusal.message

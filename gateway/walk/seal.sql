@@ -1,0 +1,33 @@
+-- name: waiting_tenants
+-- The tenants that have entries to seal.
+select distinct tenant_id from log_unsealed;
+
+-- name: try_for_chain
+-- Become the tenant's one sealer until this transaction ends, unless another replica is.
+select pg_try_advisory_xact_lock(hashtextextended('seal ' || :tenant::uuid, 0));
+
+-- name: wait_for_chain
+-- The same, but wait for the other one to finish.
+select true from pg_advisory_xact_lock(hashtextextended('seal ' || :tenant::uuid, 0));
+
+-- name: take_batch
+-- Take the oldest entries off the queue.
+with taken as (
+    delete from log_unsealed
+    where tenant_id = :tenant
+        and ctid = any(array(select ctid from log_unsealed where tenant_id = :tenant order by at limit :limit))
+    returning receipt
+)
+select entry.*
+from taken, lateral (select * from log_entry where tenant_id = :tenant and receipt = taken.receipt limit 1) entry
+order by entry.at, entry.receipt;
+
+-- name: head
+-- The end of the chain.
+select position, hash from log_chain where tenant_id = :tenant order by position desc limit 1;
+
+-- name: extend_chain
+-- Add links after a position.
+insert into log_chain (tenant_id, position, receipt, hash)
+select :tenant, :after::bigint + link.number, link.receipt, link.hash
+from unnest(:receipts::uuid[], :hashes::bytea[]) with ordinality as link (receipt, hash, number);
