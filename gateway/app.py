@@ -8,10 +8,14 @@ from functools import partial
 from starlette.applications import Starlette
 from starlette.routing import Route
 
+from gateway import retention, sweeper
 from gateway.background import Job, running
 from gateway.db.embedded import revive
-from gateway.doors import api, health
+from gateway.doors import api, follow, health
+from gateway.doors.console import routes as console
 from gateway.doors.mcp.endpoint import McpEndpoint
+from gateway.doors.oauth import jobs as oauth_jobs
+from gateway.doors.oauth import routes as oauth
 from gateway.errors import Refusal
 from gateway.logs import configure_logging
 from gateway.pipeline import Pipeline
@@ -31,7 +35,7 @@ def create_app() -> Starlette:
             mcp = McpEndpoint(pipeline)
             # Users type the URL with and without a final slash, and clients do not follow a redirected POST.
             app.router.routes += [Route("/mcp", mcp), Route("/mcp/", mcp)]
-            for door in (api, health):
+            for door in (follow, api, health, oauth, console):
                 app.router.routes += door.routes(pipeline)
             async with mcp.running(), running(*_jobs(pipeline)):
                 yield
@@ -43,6 +47,8 @@ def create_app() -> Starlette:
 
 def _jobs(pipeline: Pipeline) -> list[Job]:
     jobs = [Job("sealer", seal.INTERVAL_SECONDS, partial(seal.seal_all, pipeline.database))]
+    for upkeep in (sweeper, retention, oauth_jobs):
+        jobs += upkeep.jobs(pipeline)
     if pipeline.settings.embedded:
         jobs.append(Job("embedded database", 2, partial(asyncio.to_thread, revive, home(pipeline.settings))))
     return jobs

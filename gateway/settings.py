@@ -34,6 +34,10 @@ class Settings(BaseSettings):
         ("claude.ai", "chatgpt.com", "vscode.dev"),
         description="The only hosts from which OAuth client metadata documents are fetched. A lone comma means none.",
     )
+    trusted_proxies: CommaList = Field((), description="Addresses or networks whose X-Forwarded-* headers count.")
+    rate_limit: int = Field(
+        1200, ge=0, description="Requests a minute for one principal, per process. A tenant gets ten times it. 0: off."
+    )
     pool_size: int = Field(16, ge=2, description="Database connections per process, at most.")
     cli_approval: bool = Field(False, description="1 lets an administrator approve promotions on the command line.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Of the process log.")

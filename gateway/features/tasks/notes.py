@@ -47,7 +47,7 @@ async def note_walk(call: Call, task: Task, arguments: NoteWalk) -> Result:
 
     rejection = NewRejection(text=arguments.target, why=arguments.why or "", evidence=arguments.evidence)
     change = await amend(call, task, CurrentState(rejected_alternatives=[rejection]))
-    (item,) = [*change.added, *change.already_there, *(new for _, new in change.rewritten)]
+    item = [*change.added, *change.already_there, *(new for _, new in change.rewritten)][0]
     call.entry.result["id"] = item.id
     result |= {"id": item.id, "version": change.version}
     advice = advice_on(change) if change.added else [f'This already stood rejected: "{item.why}"']
