@@ -6,12 +6,12 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from starlette.applications import Starlette
-from starlette.routing import Route
+from starlette.routing import BaseRoute, Route
 
 from gateway import retention, sweeper
 from gateway.background import Job, running
 from gateway.db.embedded import revive
-from gateway.doors import api, follow, health
+from gateway.doors import api, follow, health, metrics
 from gateway.doors.console import routes as console
 from gateway.doors.mcp.endpoint import McpEndpoint
 from gateway.doors.oauth import jobs as oauth_jobs
@@ -21,6 +21,7 @@ from gateway.logs import configure_logging
 from gateway.pipeline import Pipeline
 from gateway.runtime import home, open_pipeline
 from gateway.settings import load_settings
+from gateway.telemetry.traces import configured_tracer
 from gateway.walk import seal
 
 
@@ -31,23 +32,29 @@ def create_app() -> Starlette:
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
-        async with open_pipeline(settings) as pipeline:
-            mcp = McpEndpoint(pipeline)
-            # Users type the URL with and without a final slash, and clients do not follow a redirected POST.
-            app.router.routes += [Route("/mcp", mcp), Route("/mcp/", mcp)]
-            for door in (follow, api, health, oauth, console):
-                app.router.routes += door.routes(pipeline)
-            async with mcp.running(), running(*_jobs(pipeline)):
-                yield
-            with suppress(Refusal):
-                await seal.seal_all(pipeline.database)
+        with configured_tracer() as tracer:
+            async with open_pipeline(settings, tracer) as pipeline:
+                mcp = McpEndpoint(pipeline)
+                app.router.routes += _routes(pipeline, mcp)
+                async with mcp.running(), running(*_jobs(pipeline)):
+                    yield
+                with suppress(Refusal):
+                    await seal.seal_all(pipeline.database)
 
     return Starlette(lifespan=lifespan)
 
 
+def _routes(pipeline: Pipeline, mcp: McpEndpoint) -> list[BaseRoute]:
+    # Users type the URL with and without a final slash, and clients do not follow a redirected POST.
+    routes: list[BaseRoute] = [Route("/mcp", mcp), Route("/mcp/", mcp)]
+    for door in (follow, api, health, metrics, oauth, console):
+        routes += door.routes(pipeline)
+    return routes
+
+
 def _jobs(pipeline: Pipeline) -> list[Job]:
     jobs = [Job("sealer", seal.INTERVAL_SECONDS, partial(seal.seal_all, pipeline.database))]
-    for upkeep in (sweeper, retention, oauth_jobs):
+    for upkeep in (sweeper, retention, oauth_jobs, metrics):
         jobs += upkeep.jobs(pipeline)
     if pipeline.settings.embedded:
         jobs.append(Job("embedded database", 2, partial(asyncio.to_thread, revive, home(pipeline.settings))))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import structlog
 
 from gateway.errors import Refusal
+from gateway.telemetry.metrics import JOB_FAILURES
 
 log = structlog.get_logger(__name__)
 
@@ -38,6 +39,7 @@ async def _repeat(job: Job) -> None:
         try:
             more = await job.run()
         except Exception as error:
+            JOB_FAILURES.labels(job.name).inc()
             # An outage is logged once, not on every round.
             if not failing:
                 expected = isinstance(error, Refusal)

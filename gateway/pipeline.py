@@ -3,16 +3,17 @@
 parse → begin, set the tenant → lock the target, authorise → replay or handle → append to the walk → commit → answer
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import time
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
-from uuid import UUID
 
 import structlog
 from cachetools import TTLCache
+from opentelemetry.trace import Tracer, format_trace_id
 
-from gateway.access.admission import admit
+from gateway.access.admission import Admission, admit
 from gateway.access.caller import Caller, Requester
 from gateway.access.policy.rules import Policy
 from gateway.access.tokens import Tokens
@@ -20,16 +21,23 @@ from gateway.arguments.model import Arguments
 from gateway.arguments.parse import parse
 from gateway.catalog import FEATURES
 from gateway.db.database import Database
+from gateway.db.transaction import Transaction
 from gateway.errors import Refusal, SetupError
+from gateway.load.gate import Gate
+from gateway.load.turns import Turn
 from gateway.operation import AnyOperation, Call, Result
 from gateway.settings import Settings
+from gateway.telemetry.metrics import count_request
+from gateway.telemetry.traces import end_span, start_span
 from gateway.times import timestamp
 from gateway.walk.append import append, rejoin_walk
 from gateway.walk.entry import Entry, new_receipt
 from gateway.walk.replay import ReplayKey
 
 log = structlog.get_logger(__name__)
-_LAPSE_ENTRY_SECONDS = 60
+# Whoever is refused for these reasons retries without end, and must not fill the disk: one entry a minute will do.
+_REPEATED_ENTRY_SECONDS = 60
+_SHED = ("principal_rate", "tenant_rate", "overloaded")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,31 +55,42 @@ class Pipeline:
     policy: Policy
     database: Database
     tokens: Tokens
-    _logged_lapses: TTLCache[UUID | None, bool] = field(default_factory=lambda: TTLCache(10_000, _LAPSE_ENTRY_SECONDS))
+    gate: Gate
+    tracer: Tracer | None = None
+    _repeats: TTLCache[Hashable, bool] = field(default_factory=lambda: TTLCache(10_000, _REPEATED_ENTRY_SECONDS))
 
-    async def run(self, requester: Requester, operation: AnyOperation, given: Mapping[str, Any]) -> Reply:
-        entry = self._new_entry(operation, given)
-        try:
-            return await self._carry_out(requester, operation, parse(operation.model, given), entry)
-        except Refusal as refusal:
-            return await self._record_refusal(requester, entry, refusal)
-        except SetupError as error:
-            hint = "An administrator has to mend this."
-            return await self._record_refusal(
-                requester, entry, Refusal("unavailable", str(error), hint, reason="setup")
-            )
-        except Exception:
-            log.exception("request failed", operation=operation.name, request_id=str(entry.receipt))
-            return await self._record_refusal(requester, entry, _internal_error())
+    async def run(
+        self, requester: Requester, operation: AnyOperation, given: Mapping[str, Any], refusal: Refusal | None = None
+    ) -> Reply:
+        name = operation.logged_as or operation.name
+        entry = Entry(operation=name, kind=operation.kind, policy_version=self.policy.version, arguments=given)
+        span = start_span(self.tracer, name, requester.traceparent) if self.tracer else None
+        if span:
+            requester = replace(requester, trace_id=format_trace_id(span.get_span_context().trace_id))
+        with Turn() as turn:
+            try:
+                self.gate.count(requester.proof)
+                await self.gate.queue(turn, requester.proof, given)
+                if refusal:
+                    raise refusal
+                reply = await self._carry_out(requester, operation, parse(operation.model, given), entry)
+            except Exception as error:
+                reply = await self._record_refusal(requester, entry, _as_refusal(error, entry))
+        count_request(name, reply.refusal.code if reply.refusal else "ok", time.perf_counter() - entry.started)
+        if span:
+            end_span(span, reply.body["receipt"], reply.refusal)
+        return reply
 
     async def refuse(self, requester: Requester, operation: AnyOperation, refusal: Refusal) -> Reply:
         """Log and answer a request that its door could not turn into a call."""
-        return await self._record_refusal(requester, self._new_entry(operation, {}), refusal)
+        return await self.run(requester, operation, {}, refusal)
 
     async def check(self, requester: Requester) -> Caller:
         """Admit a requester who asks for nothing, and so leaves no entry. Raises a Refusal."""
-        async with self.database.request(requester.proof.tenant_id) as db:
-            admission = await admit(db, requester, self.policy)
+        with Turn() as turn:
+            await self.gate.queue(turn, requester.proof, {})
+            async with self.database.request(requester.proof.tenant_id) as db:
+                admission = await self._admit(db, requester)
         if admission.lapse:
             raise admission.lapse
         return admission.caller
@@ -80,7 +99,7 @@ class Pipeline:
         self, requester: Requester, operation: AnyOperation, arguments: Arguments, entry: Entry
     ) -> Reply:
         async with self.database.request(requester.proof.tenant_id, operation.seconds) as db:
-            admission = await admit(db, requester, self.policy)
+            admission = await self._admit(db, requester)
             if admission.lapse:
                 raise admission.lapse
             caller = admission.caller
@@ -102,7 +121,8 @@ class Pipeline:
             entry.receipt = new_receipt()  # The first entry may be there after all.
         at = None
         try:
-            if refusal.reason != "database_unreachable":
+            shed_again = refusal.reason in _SHED and self._is_repeat(requester, refusal)
+            if refusal.reason != "database_unreachable" and not shed_again:
                 refusal, at = await self._append_refusal(requester, entry, refusal)
         except Refusal as second:
             refusal = second if second.code == "unauthenticated" else refusal
@@ -125,24 +145,28 @@ class Pipeline:
         self, requester: Requester, entry: Entry, refusal: Refusal
     ) -> tuple[Refusal, datetime | None]:
         async with self.database.request(requester.proof.tenant_id) as db:
-            admission = await admit(db, requester, self.policy)
-            author = admission.caller.author
+            admission = await self._admit(db, requester)
             if admission.lapse and entry.walk_seq is None:
                 refusal = admission.lapse
-                # A client with a dead token retries without end, and must not fill the disk.
-                if author.credential_id in self._logged_lapses:
+                if self._is_repeat(requester, refusal):
                     return refusal, None
-                self._logged_lapses[author.credential_id] = True
             entry.corpus_version = admission.corpus_version
             entry.mark_refused(refusal)
             if entry.walk_seq is not None:
                 await rejoin_walk(db, entry)
-            at = await append(db, author, entry)
+            at = await append(db, admission.caller.author, entry)
         return refusal, at
 
-    def _new_entry(self, operation: AnyOperation, given: Mapping[str, Any]) -> Entry:
-        name = operation.logged_as or operation.name
-        return Entry(operation=name, kind=operation.kind, policy_version=self.policy.version, arguments=given)
+    async def _admit(self, db: Transaction, requester: Requester) -> Admission:
+        admission = await admit(db, requester, self.policy)
+        self.gate.learn(requester.proof, None if admission.lapse else admission.caller)
+        return admission
+
+    def _is_repeat(self, requester: Requester, refusal: Refusal) -> bool:
+        if (key := (requester.proof, refusal.reason)) in self._repeats:
+            return True
+        self._repeats[key] = True
+        return False
 
 
 def _require_action(caller: Caller, operation: AnyOperation) -> None:
@@ -173,7 +197,12 @@ async def _replay_or_handle(call: Call, operation: AnyOperation, target: Any, ar
     return {**result, "replayed": False}
 
 
-def _internal_error() -> Refusal:
+def _as_refusal(error: Exception, entry: Entry) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, SetupError):
+        return Refusal("unavailable", str(error), "An administrator has to mend this.", reason="setup")
+    log.exception("request failed", operation=entry.operation, request_id=str(entry.receipt))
     return Refusal(
         "unavailable",
         "The gateway failed on this request. Nothing was changed.",

@@ -4,6 +4,8 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
+from opentelemetry.trace import Tracer
+
 from gateway.access.keyring import KeyRing, new_ring, save_ring
 from gateway.access.policy.load import load_policy
 from gateway.access.tenants import FIRST_TENANT, FIRST_USER, Tenant, create_tenant, list_tenants
@@ -12,6 +14,7 @@ from gateway.db.database import open_database
 from gateway.db.embedded import default_home, embedded_database
 from gateway.db.migrate import check_schema, migrate
 from gateway.errors import SetupError
+from gateway.load.gate import Gate
 from gateway.pipeline import Pipeline
 from gateway.settings import Settings
 
@@ -49,14 +52,15 @@ def open_key_ring(settings: Settings) -> KeyRing:
 
 
 @asynccontextmanager
-async def open_pipeline(settings: Settings) -> AsyncIterator[Pipeline]:
+async def open_pipeline(settings: Settings, tracer: Tracer | None = None) -> AsyncIterator[Pipeline]:
     policy = load_policy(settings.policies)
     with database_url(settings) as url:
         if settings.embedded:
             await migrate(url)
         await check_schema(url)
         async with open_database(url, settings.pool_size) as database:
-            yield Pipeline(settings, policy, database, Tokens(lambda: open_key_ring(settings), settings.mcp_url))
+            tokens = Tokens(lambda: open_key_ring(settings), settings.mcp_url)
+            yield Pipeline(settings, policy, database, tokens, Gate(settings), tracer)
 
 
 async def ensure_first_tenant(pipeline: Pipeline) -> list[Tenant]:

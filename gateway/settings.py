@@ -36,9 +36,10 @@ class Settings(BaseSettings):
     )
     trusted_proxies: CommaList = Field((), description="Addresses or networks whose X-Forwarded-* headers count.")
     rate_limit: int = Field(
-        1200, ge=0, description="Requests a minute for one principal, per process. A tenant gets ten times it. 0: off."
+        6000, ge=0, description="Requests a minute for one principal, per process. A tenant gets ten times it. 0: off."
     )
     pool_size: int = Field(16, ge=2, description="Database connections per process, at most.")
+    metrics_token: str | None = Field(None, repr=False, description="The bearer token for `/metrics`. Unset: off.")
     cli_approval: bool = Field(False, description="1 lets an administrator approve promotions on the command line.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Of the process log.")
     url: str | None = Field(None, description="For commands: the gateway to call, with or without `/mcp`.")

@@ -25,6 +25,7 @@ class Requester:
     user_agent: str | None = None
     protocol: str | None = None
     trace_id: str | None = None
+    traceparent: str | None = None
 
 
 @dataclass(frozen=True, slots=True)

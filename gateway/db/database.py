@@ -60,7 +60,7 @@ class Database:
         except TimeoutError as error:
             if not deadline.expired():
                 raise
-            raise unavailable(error, committing=committing) from error
+            raise unavailable(error, committing=committing, too_slow=connection is not None) from error
         finally:
             if connection is not None:
                 await self._release(connection)

@@ -20,12 +20,12 @@ UNREACHABLE = (
 FAILURES = BUSY + UNREACHABLE
 
 
-def unavailable(error: BaseException, *, committing: bool = False) -> Refusal:
+def unavailable(error: BaseException, *, committing: bool = False, too_slow: bool = False) -> Refusal:
     if committing:
         reason = "commit_unknown"
         message = "The database connection failed during the commit, so the change may or may not have been saved."
         hint = "Retry with the same arguments and the same idempotency_key. Without a key, read the state first."
-    elif isinstance(error, BUSY):
+    elif too_slow or isinstance(error, BUSY):
         reason = "database_busy"
         message = "The request waited too long for the database. Nothing was changed."
         hint = "Retry in a few seconds."

@@ -9,9 +9,10 @@ from starlette.routing import BaseRoute, Route
 from gateway.access.caller import Requester
 from gateway.catalog import OPERATIONS
 from gateway.doors.bearer import challenge, identify
-from gateway.doors.wire import HTTP_STATUS, parse_json, read_body, retry_headers
+from gateway.doors.wire import HTTP_STATUS, parse_json, read_body, retry_headers, room_for_large_body
 from gateway.errors import Refusal
 from gateway.features.protocol import OTHER, PROTOCOL_OPERATIONS
+from gateway.load.turns import Turn
 from gateway.pipeline import Pipeline, Reply
 
 
@@ -21,7 +22,8 @@ def routes(pipeline: Pipeline) -> list[BaseRoute]:
             requester = replace(await identify(pipeline, request.headers), protocol="api")
         except Refusal as refusal:
             return challenge(pipeline, refusal)
-        reply = await _run(pipeline, requester, request)
+        with Turn() as turn:
+            reply = await _run(pipeline, requester, request, turn)
         if reply.refusal is None:
             return JSONResponse(reply.body)
         if reply.refusal.code == "unauthenticated":
@@ -31,13 +33,14 @@ def routes(pipeline: Pipeline) -> list[BaseRoute]:
     return [Route("/api/{operation:path}", endpoint, methods=["POST"])]
 
 
-async def _run(pipeline: Pipeline, requester: Requester, request: Request) -> Reply:
+async def _run(pipeline: Pipeline, requester: Requester, request: Request, turn: Turn) -> Reply:
     operation = OPERATIONS.get(request.path_params["operation"])
     try:
         if operation is None:
             hint = "Check the name, and that the gateway is as new as this command."
             raise Refusal("not_found", "There is no such operation.", hint, reason="unknown_operation")
-        arguments = parse_json(await read_body(request) or b"{}")
+        body = await read_body(request, room_for_large_body(turn, requester.proof.tenant_id))
+        arguments = parse_json(body or b"{}")
         if not isinstance(arguments, dict):
             message = "The body is not a JSON object."
             raise Refusal("invalid_argument", message, "Send the arguments as one.", reason="bad_arguments")

@@ -3,17 +3,23 @@
 import asyncio
 import json
 import re
+from collections.abc import Awaitable, Callable
 from typing import Any
+from uuid import UUID
 
 import pydantic_core
 from starlette.requests import ClientDisconnect, Request
 
 from gateway.errors import Code, Refusal
+from gateway.load.turns import Queues, Turn
 from gateway.masking import mask_secrets
 from gateway.terminal import printable
 
 MAX_BODY_BYTES = 2 * 1024 * 1024
+LARGE_BODY_BYTES = 32 * 1024
 BODY_SECONDS = 30
+_LARGE_BODIES_OF_TENANT = Queues("Your organisation is sending too many large requests.", at_once=2, waiting=100)
+_LARGE_BODIES = Queues("The gateway is receiving too many large requests.", at_once=6, waiting=200)
 HTTP_STATUS: dict[Code, int] = {
     "invalid_argument": 400,
     "unauthenticated": 401,
@@ -30,8 +36,8 @@ _TRACEPARENT = re.compile(r"[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}"
 _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 
-async def read_body(request: Request) -> bytes:
-    """Raises a Refusal for a body that is too large, or that does not arrive."""
+async def read_body(request: Request, make_room: Callable[[], Awaitable[None]] | None = None) -> bytes:
+    """Raises a Refusal for a body that is too large, or that does not arrive. A large one waits for `make_room`."""
     body = bytearray()
     try:
         async with asyncio.timeout(BODY_SECONDS):
@@ -40,10 +46,18 @@ async def read_body(request: Request) -> bytes:
                 if len(body) > MAX_BODY_BYTES:
                     message = f"The request has more than {MAX_BODY_BYTES:,} bytes. Nothing was changed."
                     raise Refusal("too_large", message, "Send less at once.", reason="body_too_large")
+                if make_room and len(body) > LARGE_BODY_BYTES:
+                    await make_room()
+                    make_room = None
     except (TimeoutError, ClientDisconnect):
         message = "The request's body did not arrive whole. Nothing was changed."
         raise Refusal("invalid_argument", message, "Send it again.", reason="body_incomplete") from None
     return _without_lone_surrogates(bytes(body))
+
+
+def room_for_large_body(turn: Turn, tenant: UUID) -> Callable[[], Awaitable[None]]:
+    """Parsed, a body can take twenty times its size. So few large ones are in memory at once, until `turn` ends."""
+    return lambda: turn.wait_in((_LARGE_BODIES_OF_TENANT, tenant), (_LARGE_BODIES, None))
 
 
 def _without_lone_surrogates(body: bytes) -> bytes:

@@ -25,6 +25,11 @@ async def seal_tenant(database: Database, tenant: UUID) -> None:
         pass
 
 
+async def lag_seconds(database: Database) -> float:
+    async with database.system(seconds=3) as db:
+        return float(await db.value(SQL.lag))
+
+
 async def _seal_batch(database: Database, tenant: UUID, *, wait: bool) -> int:
     async with database.system(tenant) as db:
         if not await db.value(SQL.wait_for_chain if wait else SQL.try_for_chain):

@@ -31,3 +31,7 @@ select position, hash from log_chain where tenant_id = :tenant order by position
 insert into log_chain (tenant_id, position, receipt, hash)
 select :tenant, :after::bigint + link.number, link.receipt, link.hash
 from unnest(:receipts::uuid[], :hashes::bytea[]) with ordinality as link (receipt, hash, number);
+
+-- name: lag
+-- How long the oldest entry has been waiting, in seconds.
+select coalesce(extract(epoch from clock_timestamp() - min(at)), 0)::float8 from log_unsealed;

@@ -14,11 +14,13 @@ from gateway.doors.bearer import challenge, identify
 from gateway.doors.mcp.errors import rpc_error
 from gateway.doors.mcp.exchange import SCOPE_KEY, Exchange
 from gateway.doors.mcp.server import build_server
-from gateway.doors.wire import HTTP_STATUS, parse_json, read_body, retry_headers
+from gateway.doors.wire import HTTP_STATUS, parse_json, read_body, retry_headers, room_for_large_body
 from gateway.errors import Refusal
+from gateway.load.turns import Turn
 from gateway.operation import Result
 from gateway.pipeline import Pipeline
 from gateway.settings import Settings
+from gateway.telemetry.metrics import STRANGERS
 
 log = structlog.get_logger(__name__)
 
@@ -41,14 +43,15 @@ class McpEndpoint:
         except Refusal as refusal:
             return await challenge(self._pipeline, refusal)(scope, receive, send)
         exchange = scope[SCOPE_KEY] = Exchange(self._pipeline, requester, request.headers.get("mcp-protocol-version"))
-        try:
-            body = await read_body(request)
-        except Refusal as refusal:
-            reply = await exchange.record(request.headers.get("mcp-method"), None, refusal)
-            return await self._refused(reply.refusal or refusal, reply.body, None)(scope, receive, send)
-
-        answer = await self._ask_sdk(scope, body, receive)
-        if instead := await self._in_place_of(answer, exchange, body):
+        with Turn() as turn:
+            try:
+                body = await read_body(request, room_for_large_body(turn, requester.proof.tenant_id))
+            except Refusal as refusal:
+                reply = await exchange.record(request.headers.get("mcp-method"), None, refusal)
+                return await self._refused(reply.refusal or refusal, reply.body, None)(scope, receive, send)
+            answer = await self._ask_sdk(scope, body, receive)
+            instead = await self._in_place_of(answer, exchange, body)
+        if instead:
             return await instead(scope, receive, send)
         for message in answer:
             await send(message)
@@ -78,6 +81,7 @@ class McpEndpoint:
                 await self._pipeline.check(exchange.requester)
             except Refusal as refusal:
                 return self._refused(refusal, {"error": refusal.as_json()}, None)
+            STRANGERS.labels("not_mcp").inc()
             log.info("not an MCP message", status=answer[0]["status"])
             return None
 

@@ -49,6 +49,7 @@ class Exchange:
             user_agent=self.requester.user_agent,
             protocol=revision if revision in _REVISIONS else None,
             trace_id=trace_id(_field(meta, "traceparent")) or self.requester.trace_id,
+            traceparent=short_claim(_field(meta, "traceparent")) or self.requester.traceparent,
         )
 
 

@@ -1,0 +1,1 @@
+"""Keeps one caller, tenant or locked task from using up a process. Every count here is per process."""
