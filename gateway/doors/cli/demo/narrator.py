@@ -4,6 +4,7 @@ import shutil
 import textwrap
 
 import typer
+from rich.text import Text
 
 from gateway.errors import SetupError
 from gateway.terminal import printable
@@ -46,7 +47,7 @@ class Narrator:
 
     def _row(self, text: str, *labels: str) -> None:
         lead = f"  {' '.join(labels)} "
-        typer.echo(lead + self._wrapped(text, len(typer.unstyle(lead))))
+        typer.echo(lead + self._wrapped(text, len(Text.from_ansi(lead))))
 
     def _wrapped(self, text: str, indent: int = 0) -> str:
         lines = textwrap.wrap(printable(text), self._width - indent, break_on_hyphens=False)
