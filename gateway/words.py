@@ -13,7 +13,8 @@ _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u06
 _WORD_LETTER = re.compile("[\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]")
 # Letters that people type plain, though Unicode does not count their strokes as accents.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_ASCII_PUNCTUATION = re.compile(r"[^0-9a-z\x80-\U0010ffff]+")
+# Colour codes come along when a terminal's output is pasted.
+_ASCII_PUNCTUATION = re.compile(r"\x1b\[[0-9;]*m|[^0-9a-z\x80-\U0010ffff]")
 _OTHER_PUNCTUATION = re.compile(r"[^\w ]")
 
 

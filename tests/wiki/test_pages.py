@@ -45,7 +45,7 @@ def test_prose_between_rules_is_not_front_matter():
 def test_any_text_is_a_page_and_nothing_is_lost(source):
     page = parse_page("a/b", "b", "---\n" + source)
     assert page.front_matter + page.text == "---\n" + source
-    assert resolve(page.id, [read_link(page.id, target) for target in page.links], set(), {}) == []
+    assert resolve(page.id, {target: read_link(page.id, target) for target in page.links}, set(), {}) == {}
 
 
 WIKI = {
@@ -84,8 +84,8 @@ def test_links_resolve(markdown, expected):
         for name in names_of(parse_page(page_id, page_id.rpartition("/")[2], source)):
             named[name].append(page_id)
     page = parse_page("client/altis/plans/here", "here", markdown)
-    links = [read_link(page.id, target) for target in page.links]
-    assert resolve(page.id, links, set(WIKI), named) == ([expected] if expected else [])
+    links = {target: read_link(page.id, target) for target in page.links}
+    assert list(resolve(page.id, links, set(WIKI), named).values()) == ([expected] if expected else [])
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ class Folder:
     """One look at a folder. Paths are relative to `root`. Any problem must stop a sync, lest it lose a page."""
 
     root: Path
+    into: str | None = None
     legacy_encoding: str | None = None
     files: dict[str, str] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)
@@ -48,7 +49,7 @@ class Folder:
 
 def scan_folder(root: Path, into: str | None = None, legacy_encoding: str | None = None) -> Folder:
     """List the pages below `root`, with the ids that they get below the canonical path `into`."""
-    folder = Folder(root, legacy_encoding)
+    folder = Folder(root, into, legacy_encoding)
     claims: dict[str, list[str]] = defaultdict(list)
     for path in _markdown_files(folder):
         stem = without_notion_ids(MARKDOWN_SUFFIX.sub("", path))

@@ -1,10 +1,11 @@
 """A page's id is its canonical path without `.md`, and `id@3` names one of its versions."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from gateway.access.scopes import canonical_path
+from gateway.access.scopes import EVERYTHING, Authority, canonical_path, simplified
 
 MARKDOWN_SUFFIX = re.compile(r"\.(md|markdown|mdx)$", re.IGNORECASE)
 _NOTION_ID = re.compile(r"(?<=\S) [0-9a-f]{32}(?=/|$)")
@@ -33,6 +34,12 @@ def parse_reference(typed: str) -> Reference | None:
     return Reference(page_id, int(version[1]) if version else None) if page_id else None
 
 
+def pinned_pages(pointers: Iterable[str]) -> list[tuple[str, int]]:
+    """The page ids and versions of those pointers that have the form `id@3`, each once."""
+    pins = ((pointer, _VERSION.search(pointer)) for pointer in dict.fromkeys(pointers))
+    return [(pointer[: pin.start()], int(pin[1])) for pointer, pin in pins if pin]
+
+
 def path_id(path: str) -> str | None:
     try:
         return canonical_path(path)
@@ -47,3 +54,19 @@ def without_notion_ids(path: str) -> str:
 
 def page_url(public_url: str, page_id: str) -> str:
     return public_url.rstrip("/") + _CONSOLE_PATH + quote(page_id)
+
+
+def id_ranges(authority: Authority) -> dict[str, list[str]]:
+    """The ids within reach, as half-open ranges for a query's `:lows` and `:highs`."""
+    ranges = [span for scope in simplified(authority.granted) for span in _spans(scope)]
+    for start, end in (span for scope in authority.withheld for span in _spans(scope)):
+        parts = (part for low, high in ranges for part in ((low, min(high, start)), (max(low, end), high)))
+        ranges = [(low, high) for low, high in parts if low < high]
+    return {"lows": [low for low, _ in ranges], "highs": [high for _, high in ranges]}
+
+
+def _spans(scope: str) -> list[tuple[str, str]]:
+    if scope == EVERYTHING:
+        return [("", "\U0010ffff")]
+    # `client/altis-group` sorts between `client/altis` and `client/altis/`. The character after `/` is `0`.
+    return [(scope, scope + "\x01"), (scope + "/", scope + "0")]

@@ -6,7 +6,7 @@ neither be named by a link nor take one away from a page in scope.
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gateway.features.wiki.ids import MARKDOWN_SUFFIX, path_id, without_notion_ids
@@ -46,13 +46,15 @@ def read_link(page_id: str, target: str) -> Link:
     return Link(tuple(ids), None if relative else path_id(spellings[-1]))
 
 
-def resolve(page_id: str, links: Iterable[Link], existing: set[str], named: Mapping[str, list[str]]) -> list[str]:
-    """The ids that a page links to, in order. `existing` and `named` hold only what the reader may see."""
-    found = (
-        next((place for place in link.ids if place in existing), None) or _nearest(page_id, link.name or "", named)
-        for link in links
-    )
-    return [target for target in dict.fromkeys(found) if target and target != page_id]
+def resolve(
+    page_id: str, links: Mapping[str, Link], existing: set[str], named: Mapping[str, list[str]]
+) -> dict[str, str]:
+    """The other page that each target means, if any. `existing` and `named` hold only what the reader may see."""
+    found = {
+        target: next(filter(existing.__contains__, link.ids), None) or _nearest(page_id, link.name or "", named)
+        for target, link in links.items()
+    }
+    return {target: meant for target, meant in found.items() if meant and meant != page_id}
 
 
 def _nearest(page_id: str, name: str, named: Mapping[str, list[str]]) -> str | None:

@@ -110,10 +110,14 @@ def _link_targets(tokens: list[Token]) -> list[str]:
         if part.type == "wiki_link":
             targets.append(part.info)
         elif part.type == "link_open":
-            address = str(part.attrs["href"]).removeprefix("wiki:/")
-            if not _OUTSIDE.match(address):
-                targets.append(unquote(re.split("[#?]", address)[0]).replace("\0", ""))
+            targets.append(link_target(str(part.attrs["href"])) or "")
     return targets
+
+
+def link_target(address: str) -> str | None:
+    """The path in a link's address, or None if it leads outside the wiki."""
+    address = address.removeprefix("wiki:/")
+    return None if _OUTSIDE.match(address) else unquote(re.split("[#?]", address)[0]).replace("\0", "")
 
 
 def _wiki_target(inner: str) -> str:
@@ -132,5 +136,9 @@ def _wiki_link(state: StateInline, silent: bool) -> bool:
     return True
 
 
-_MARKDOWN = MarkdownIt("commonmark")
-_MARKDOWN.inline.ruler.before("link", "wiki_link", _wiki_link)
+def wiki_links(markdown: MarkdownIt) -> None:
+    """A plugin that reads `[[target|label]]` as a `wiki_link` token, with the target in `info`."""
+    markdown.inline.ruler.before("link", "wiki_link", _wiki_link)
+
+
+_MARKDOWN = MarkdownIt("commonmark").use(wiki_links)

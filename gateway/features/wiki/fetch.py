@@ -1,0 +1,180 @@
+"""Reading one page, a reply at a time."""
+
+from collections.abc import Sequence
+from operator import add, lt
+from typing import Annotated, NamedTuple
+
+from pydantic import Field
+
+from gateway.access.task import Task
+from gateway.arguments.fields import Count, Cursor
+from gateway.arguments.model import Arguments, at_most
+from gateway.db.transaction import Row
+from gateway.errors import Refusal
+from gateway.features.tasks import notes
+from gateway.features.wiki.derived import is_stale, support_states, visible_supports
+from gateway.features.wiki.evidence import citations, opened_pages, rejected_pages
+from gateway.features.wiki.ids import Reference, page_url
+from gateway.features.wiki.links import read_link, resolve
+from gateway.features.wiki.reader import Reader, named_page
+from gateway.features.wiki.store import page_states, pages_named, read_page
+from gateway.operation import Call, Result
+from gateway.paging import decode_cursor, encode_cursor, room_after, take_within
+from gateway.text import json_size, prefix_within
+from gateway.times import timestamp
+
+PageName = Annotated[str, at_most(2000)]
+_MOST_CITATIONS = 50
+_TARGETS_PER_REPLY = 200
+_MORE = "This is part of the page. Call again with cursor set to next_cursor for the rest."
+
+
+class Fetch(Arguments):
+    id: PageName = Field(description="A page id; id@3 is a version.")
+    via: Annotated[str, at_most(1000, blank=True)] | None = Field(None, description="The page whose link you followed.")
+    cursor: Cursor | None = None
+
+
+class _Position(NamedTuple):
+    """How much of each part of a page earlier replies have shown."""
+
+    front_matter: Count = 0
+    supports: Count = 0
+    links: Count = 0
+    text: Count = 0
+
+
+async def fetch(call: Call, reader: Reader, arguments: Fetch) -> Result:
+    page, start = await _requested(call, reader, arguments)
+    result, advice = await describe(call, reader, page)
+    if reader.task:
+        result |= await _put_on_walk(call, reader.task, page, arguments, advice)
+    supports = result.pop("supports", [])
+    room = room_after({**result, **dict.fromkeys(_Position._fields, ""), "guidance": " ".join([*advice, _MORE])})
+
+    # Each of the small parts leaves most of the room to the text.
+    front_matter = prefix_within(page["front_matter"][start.front_matter :], room // 4)
+    shown_supports = take_within(supports[start.supports :], room // 4)
+    links, targets_used = await _next_links(call, reader, page, start.links, room // 4)
+    text = prefix_within(page["text"][start.text :], room - json_size([front_matter, shown_supports, links]))
+    result |= {"text": text, "links": links, "next_cursor": None}
+    if front_matter:
+        result["front_matter"] = front_matter
+    if page["type"] == "derived":
+        result["supports"] = shown_supports
+
+    end = tuple(map(add, start, (len(front_matter), len(shown_supports), targets_used, len(text))))
+    if any(map(lt, end, map(len, (page["front_matter"], supports, page["links"], page["text"])))):
+        result["next_cursor"] = encode_cursor("page", (page["version"], end))
+        advice.append(_MORE)
+    return {**result, "guidance": " ".join(advice)} if advice else result
+
+
+async def find_page(call: Call, reader: Reader, reference: Reference | None) -> Row:
+    """One answer, made only from what the reader may see, serves a page that is missing and one out of scope."""
+    hint = " ".join(filter(None, ("Find pages with search.", reader.advice)))
+    reason = "no_such_page"
+    if reference:
+        call.entry.note = {"target": reference.page_id}
+        if not reader.task:
+            call.entry.guard = [reference.page_id]
+        if page := await read_page(call, reader.reach, reference):
+            call.entry.corpus_version = page["corpus_version"]
+            return page
+        if not reader.reach.reaches(reference.page_id):
+            reason = "page_out_of_scope"
+        elif state := (await page_states(call, [reference.page_id])).get(reference.page_id):
+            last = Reference(reference.page_id, state.version)
+            hint = f"{'It was removed. ' if state.removed else ''}Its last version is {last}."
+        if meant := (await pages_named(call, reader.reach, [reference.page_id])).get(reference.page_id):
+            hint = f"Did you mean {' or '.join(meant[:3])}? {hint}"
+    raise Refusal("not_found", "No such page is open to you.", hint, reason=reason)
+
+
+async def describe(call: Call, reader: Reader, page: Row) -> tuple[Result, list[str]]:
+    """All of a page but its text and links, and the advice that goes with it."""
+    result: Result = {
+        "id": page["id"],
+        "title": page["title"],
+        "url": page_url(call.settings.base_url, page["id"]),
+        "version": page["version"],
+        "current_version": None if page["removed_at"] else page["latest_version"],
+        "type": page["type"],
+        "updated_at": timestamp(page["at"]),
+    }
+    advice = [reader.advice] if reader.advice else []
+    if result["current_version"] != page["version"]:
+        advice.append("This page has been removed." if page["removed_at"] else "This is not the current version.")
+    if page["type"] == "derived":
+        states = await support_states(call, page["supports"])
+        result["stale"] = is_stale(page["supports"], states)
+        result["supports"] = visible_supports(page["supports"], states, reader.reach)
+        if result["stale"]:
+            advice.append("What this lesson rests on has changed: check that it still holds.")
+    return result, advice
+
+
+async def resolve_links(call: Call, reader: Reader, page_id: str, targets: Sequence[str]) -> dict[str, str]:
+    """The ids of those of a page's link targets that lead to a page within reach."""
+    links = {target: read_link(page_id, target) for target in targets}
+    places = (place for link in links.values() for place in link.ids)
+    states = await page_states(call, filter(reader.reach.reaches, places))
+    existing = {place for place, state in states.items() if not state.removed}
+    names = (link.name for link in links.values() if link.name and existing.isdisjoint(link.ids))
+    return resolve(page_id, links, existing, await pages_named(call, reader.reach, names))
+
+
+async def _next_links(call: Call, reader: Reader, page: Row, start: int, room: int) -> tuple[list[str], int]:
+    """The next links that fit, and how many of the page's targets they account for."""
+    targets = page["links"][start : start + _TARGETS_PER_REPLY]
+    meant = await resolve_links(call, reader, page["id"], targets)
+    ids = list(dict.fromkeys(meant.values()))
+    shown = take_within(ids, room)
+    if len(shown) == len(ids):
+        return shown, len(targets)
+    return shown, [meant.get(target) for target in targets].index(ids[len(shown)])
+
+
+async def _requested(call: Call, reader: Reader, arguments: Fetch) -> tuple[Row, _Position]:
+    reference, start = named_page(call, arguments.id), _Position()
+    if arguments.cursor:
+        # The cursor holds the version, so that a sync between two replies cannot splice two texts.
+        version, start = decode_cursor("page", arguments.cursor, tuple[Count, _Position])
+        reference = reference and reference._replace(version=version)
+    return await find_page(call, reader, reference), start
+
+
+async def _put_on_walk(call: Call, task: Task, page: Row, arguments: Fetch, advice: list[str]) -> Result:
+    page_id, version = page["id"], page["version"]
+    opened = await opened_pages(call, task, [page_id])
+    last_read = opened.get(page_id)
+    call.entry.note |= {"page_version": version, "corpus_version": page["corpus_version"]}
+    if arguments.via:
+        call.entry.note["via"] = str(named_page(call, arguments.via) or arguments.via)
+    going_on = bool(arguments.cursor) and (last_read or 0) >= version
+    if task.status == "open" and not going_on:
+        call.entry.kind = "opened"
+        # A look at an old version must not set later citations back to it.
+        await notes.record_source(call, task, page_id, max(version, last_read or 0))
+        await call.db.run(notes.SQL.count_note, ref=task.ref)
+
+    citing = list(dict.fromkeys(item for item, cited, _ in await citations(call, task) if cited == page_id))
+    known: Result = {
+        "read_before": page_id in opened,
+        "changed_since_read": last_read is not None and page["latest_version"] > last_read,
+        "cited_by": citing[:_MOST_CITATIONS],
+        "rejected": (await rejected_pages(call, task)).get(page_id),
+    }
+    if len(citing) > _MOST_CITATIONS:
+        known["omitted"] = {"cited_by": len(citing) - _MOST_CITATIONS}
+    if known["changed_since_read"]:
+        advice.append(f"The page has changed since this task read version {last_read}.")
+        if citing:
+            advice.append(
+                "Check the items in cited_by: checkpoint each again with this page as evidence, or retire it."
+            )
+    elif known["read_before"] and not going_on:
+        advice.append("This task has read the page before: build on what it recorded, and do not derive it again.")
+    if known["rejected"]:
+        advice.append("This task rejected the page, for the reason in `rejected`.")
+    return known

@@ -1,0 +1,106 @@
+"""Keeping pages and looking them up. Other features read pages through `read_page`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from gateway.access.scopes import Authority
+from gateway.db.queries import Queries
+from gateway.db.transaction import Row
+from gateway.features.wiki.ids import Reference, id_ranges
+from gateway.features.wiki.links import names_of
+from gateway.features.wiki.pages import Page
+from gateway.features.wiki.ranking import weighted_words
+from gateway.operation import Call
+from gateway.text import to_json
+
+SQL = Queries(__file__)
+
+
+class State(NamedTuple):
+    version: int
+    removed: bool
+
+    def outdates(self, pinned: int) -> bool:
+        return self.removed or self.version > pinned
+
+    def against(self, pinned: int) -> dict[str, int | None]:
+        return {"pinned_version": pinned, "current_version": None if self.removed else self.version}
+
+
+async def read_page(call: Call, reach: Authority, reference: Reference) -> Row | None:
+    """The page, with `id`, `version`, `type`, `title` and `text`. A removed page is found only by a version."""
+    if not reach.reaches(reference.page_id):
+        return None
+    row = await call.db.first(SQL.page, id=reference.page_id, version=reference.version)
+    return None if row is None or (row["removed_at"] and reference.version is None) else row
+
+
+async def read_pages_under(call: Call, reach: Authority, scope: str, limit: int) -> list[Row]:
+    """The first current pages of a scope that are within reach, in order of id."""
+    return await call.db.all(SQL.pages_under, limit=limit, **id_ranges(reach.within([scope])))
+
+
+async def page_states(call: Call, ids: Iterable[str]) -> dict[str, State]:
+    """Those of the pages that exist or once did. The caller sees to scope."""
+    wanted = list(set(ids))
+    rows = await call.db.all(SQL.states, ids=wanted) if wanted else []
+    return {row["id"]: State(row["version"], row["removed_at"] is not None) for row in rows}
+
+
+async def pages_named(call: Call, reach: Authority, names: Iterable[str]) -> dict[str, list[str]]:
+    wanted = list(set(names))
+    rows = await call.db.all(SQL.named, names=wanted, **id_ranges(reach)) if wanted else []
+    return {row["name"]: row["ids"] for row in rows}
+
+
+class Revision:
+    """The changes that make up one new version of the corpus. Without any, the version stays as it is."""
+
+    def __init__(self, call: Call, previous: int) -> None:
+        self._call = call
+        self._previous = self.corpus_version = call.entry.corpus_version = previous
+
+    @classmethod
+    async def begin(cls, call: Call) -> "Revision":
+        return cls(call, await call.db.value(SQL.lock_corpus))
+
+    async def add(
+        self, pages: Sequence[Page], page_type: Literal["page", "derived"] = "page", supports: Sequence[str] = ()
+    ) -> None:
+        if pages:
+            await self._unindex([page.id for page in pages])
+            await self._call.db.run(
+                SQL.add_versions,
+                pages=to_json([_record(page) for page in pages]),
+                corpus_version=self.corpus_version,
+                now=self._call.now,
+                type=page_type,
+                supports=supports,
+            )
+
+    async def remove(self, ids: Sequence[str]) -> None:
+        if ids:
+            await self._unindex(ids)
+            await self._call.db.run(SQL.remove, ids=ids, now=self._call.now)
+
+    async def _unindex(self, ids: Sequence[str]) -> None:
+        if self.corpus_version == self._previous:
+            self.corpus_version = self._call.entry.corpus_version = self._previous + 1
+            await self._call.db.run(SQL.set_corpus_version, corpus_version=self.corpus_version)
+        await self._call.db.run(SQL.unindex, ids=ids)
+
+
+def _record(page: Page) -> dict[str, object]:
+    weights = weighted_words(page)
+    return {
+        "id": page.id,
+        "digest": page.digest.hex(),
+        "title": page.title,
+        "file_name": page.file_name,
+        "links": page.links,
+        "front_matter": page.front_matter,
+        "text": page.text,
+        "words": list(weights),
+        "weights": [round(weight, 3) for weight in weights.values()],
+        "names": list(names_of(page)),
+    }

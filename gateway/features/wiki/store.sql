@@ -1,0 +1,99 @@
+-- Lookups are lateral subqueries with `offset 0`, which keeps them index probes even in the middle of a first sync,
+-- when the planner has no statistics.
+
+-- name: lock_corpus
+-- Make writers take turns. Readers do not wait.
+select corpus_version from tenant where tenant_id = :tenant for no key update;
+
+-- name: set_corpus_version
+-- Record that the wiki has changed.
+update tenant set corpus_version = :corpus_version where tenant_id = :tenant;
+
+-- name: unindex
+-- Take pages out of the index.
+delete from wiki_term
+where ctid = any (array(
+    select found.ctid
+    from unnest(:ids::text[]) as wanted (id),
+        lateral (select unnest(terms) as term from wiki_page where tenant_id = :tenant and id = wanted.id) known,
+        lateral (
+            select ctid from wiki_term where tenant_id = :tenant and term = known.term and page_id = wanted.id offset 0
+        ) found
+));
+
+-- name: remove
+-- Mark pages as removed. Their versions stay.
+update wiki_page set removed_at = :now, terms = '{}' where tenant_id = :tenant and id = any (:ids::text[]);
+
+-- name: add_versions
+-- Store and index the next version of each page. A stop word has no stem, and stands for itself.
+with given as (
+    select * from json_to_recordset(:pages::text::json) as page (
+        id text, digest text, title text, file_name text, links text[], front_matter text, text text,
+        words text[], weights real[], names text[]
+    )
+), terms as (
+    select id collate "C", coalesce((ts_lexize('english_stem', word))[1], word) collate "C" as term, sum(weight) as weight
+    from given, unnest(words, weights) as counted (word, weight)
+    group by 1, 2
+    union all
+    select id, '[[' || name || ']]', 0 from given, unnest(names) as name
+), indexed as (
+    insert into wiki_term (tenant_id, term, page_id, weight) select :tenant, term, id, weight from terms order by term, id
+), pages as (
+    insert into wiki_page as page (tenant_id, id, version, terms)
+    select :tenant, id, 1, array_agg(term) from terms group by id
+    on conflict (tenant_id, id) do update set version = page.version + 1, removed_at = null, terms = excluded.terms
+    returning id, version
+)
+insert into wiki_version (
+    tenant_id, page_id, version, corpus_version, at, type, digest, title, file_name, links, supports, front_matter, text
+)
+select
+    :tenant, id, version, :corpus_version, :now, :type, decode(digest, 'hex'), title, file_name, links, :supports,
+    front_matter, text
+from given join pages using (id);
+
+-- name: page
+-- One version of a page, or its latest.
+select
+    v.page_id as id, v.version, v.type, v.title, v.at, v.links, v.supports, v.front_matter, v.text,
+    p.version as latest_version, p.removed_at,
+    (select corpus_version from tenant where tenant_id = :tenant) as corpus_version
+from wiki_page p
+join wiki_version v on v.tenant_id = :tenant and v.page_id = :id and v.version = coalesce(:version, p.version)
+where p.tenant_id = :tenant and p.id = :id;
+
+-- name: pages_under
+-- The first current pages in some ranges of ids, with their text.
+select page.id, page.version, latest.type, latest.title, latest.text
+from (
+    select found.id, found.version
+    from unnest(:lows::text[], :highs::text[]) as reach (low, high), lateral (
+        select id, version from wiki_page
+        where tenant_id = :tenant and id >= low and id < high and removed_at is null
+        order by id limit :limit
+    ) found
+    order by found.id limit :limit
+) page, lateral (
+    select type, title, text from wiki_version
+    where tenant_id = :tenant and page_id = page.id and version = page.version
+    offset 0
+) latest
+order by page.id;
+
+-- name: states
+-- Where these pages stand now.
+select page.id, page.version, page.removed_at
+from unnest(:ids::text[]) as wanted (id),
+    lateral (select id, version, removed_at from wiki_page where tenant_id = :tenant and id = wanted.id offset 0) page;
+
+-- name: named
+-- The pages within reach that answer to these names.
+select name, array_agg(found.page_id order by found.page_id) as ids
+from unnest(:names::text[]) as name, unnest(:lows::text[], :highs::text[]) as reach (low, high), lateral (
+    select page_id from wiki_term
+    where tenant_id = :tenant and term = '[[' || name || ']]' and page_id >= low and page_id < high
+    offset 0
+) found
+group by name;

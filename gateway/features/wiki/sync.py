@@ -1,0 +1,128 @@
+"""Making the wiki, or one part of it, equal to a folder; and handing it back as files."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from pydantic import InstanceOf
+
+from gateway.access.scopes import EVERYTHING, Authority
+from gateway.arguments.fields import Count, Cursor
+from gateway.arguments.model import Arguments
+from gateway.db.queries import Queries
+from gateway.db.transaction import Row
+from gateway.errors import Refusal
+from gateway.features.wiki.folder import Folder
+from gateway.features.wiki.ids import id_ranges
+from gateway.features.wiki.pages import Page, digest, parse_page
+from gateway.features.wiki.store import Revision
+from gateway.operation import Call, Result
+from gateway.paging import decode_cursor, encode_cursor
+
+SQL = Queries(__file__)
+_BATCH_PAGES = 250
+_BATCH_CHARACTERS = 1_000_000
+_EXPORT_PAGES = 100
+_MOST_PROBLEMS = 20
+
+
+class Sync(Arguments):
+    """Objects, not JSON: pages stream from the folder, and no request from outside can name a file on the server."""
+
+    folder: InstanceOf[Folder]
+    dry_run: bool = False
+    agreed_removals: Count = 0
+    on_page: Callable[[int], object] = lambda done: None
+
+
+async def sync(call: Call, _: None, arguments: Sync) -> Result:
+    folder = arguments.folder
+    place = folder.into or EVERYTHING
+    call.entry.guard, call.entry.note = [place], {"into": place, "dry_run": arguments.dry_run}
+    _refuse_problems(folder)
+    revision = await Revision.begin(call)
+    standing = {row["id"]: row for row in await call.db.all(SQL.standing, **id_ranges(Authority((place,))))}
+    # The page whose id is the place itself lies beside the folder, not in it.
+    synced = [page_id for page_id, row in standing.items() if row["type"] == "page" and page_id != place]
+    removed = sorted(page_id for page_id in synced if page_id not in folder.files)
+    if not arguments.dry_run and len(removed) > arguments.agreed_removals and _is_much(len(removed), len(synced)):
+        raise Refusal(
+            "conflict",
+            f"This would remove {len(removed):,} of the {len(synced):,} pages in {folder.into or 'the wiki'}.",
+            "Check the folder and --into. --dry-run lists the pages, and --yes goes ahead.",
+            data={"removals": len(removed)},
+            reason="many_removals",
+        )
+
+    report: Result = {"added": [], "changed": [], "removed": removed}
+    for pages in _batches(_new_versions(arguments, standing)):
+        for page in pages:
+            report["changed" if page.id in standing else "added"].append(page.id)
+        if not arguments.dry_run and not folder.problems:
+            await revision.add(pages)
+    _refuse_problems(folder)
+    for start in range(0, 0 if arguments.dry_run else len(removed), _BATCH_PAGES):
+        await revision.remove(removed[start : start + _BATCH_PAGES])
+    call.entry.result = {name: len(ids) for name, ids in report.items()}
+    read = sum(path not in folder.skipped for path in folder.files.values())
+    return report | {
+        "unchanged": read - len(report["added"]) - len(report["changed"]),
+        "skipped": folder.skipped,
+        "warnings": folder.warnings,
+        "corpus_version": revision.corpus_version,
+        "dry_run": arguments.dry_run,
+    }
+
+
+def _is_much(removed: int, total: int) -> bool:
+    return removed == total or (removed >= 2 and removed > total / 2) or (removed >= 10 and removed >= total / 5)
+
+
+def _new_versions(arguments: Sync, standing: dict[str, Row]) -> Iterator[Page]:
+    folder = arguments.folder
+    for done, (page_id, path) in enumerate(sorted(folder.files.items()), 1):
+        arguments.on_page(done)
+        file, known = folder.read(page_id), standing.get(page_id)
+        if file is None or (known and known["digest"] == digest(*file)):
+            continue
+        if known and known["type"] == "derived":
+            folder.skipped[path] = "promoted page"
+            folder.warnings.append(f"{path}: skipped, because {page_id} is a promoted page, which no file replaces")
+            continue
+        page = parse_page(page_id, *file)
+        if page.warning:
+            folder.warnings.append(f"{path}: {page.warning}")
+        yield page
+
+
+def _batches(pages: Iterable[Page]) -> Iterator[list[Page]]:
+    batch: list[Page] = []
+    size = 0
+    for page in pages:
+        batch.append(page)
+        size += len(page.text)
+        if len(batch) == _BATCH_PAGES or size > _BATCH_CHARACTERS:
+            yield batch
+            batch, size = [], 0
+    yield batch
+
+
+def _refuse_problems(folder: Folder) -> None:
+    if folder.problems:
+        more = len(folder.problems) - _MOST_PROBLEMS
+        listed = "; ".join(folder.problems[:_MOST_PROBLEMS]) + (f"; and {more:,} more" if more > 0 else "")
+        hint = "Nothing was changed. Mend that and sync again."
+        raise Refusal("invalid_argument", f"{listed}.", hint, reason="bad_folder")
+
+
+class Export(Arguments):
+    cursor: Cursor | None = None
+
+
+async def export(call: Call, _: None, arguments: Export) -> Result:
+    began_at, after = call.entry.corpus_version, ""
+    if arguments.cursor:
+        began_at, after = decode_cursor("export", arguments.cursor, tuple[Count, str])
+    rows = await call.db.all(SQL.files, after=after, limit=_EXPORT_PAGES)
+    if await call.db.value(SQL.corpus_version) != began_at:
+        raise Refusal("conflict", "The wiki changed during the export.", "Export it again.", reason="corpus_changed")
+    cursor = encode_cursor("export", (began_at, rows[-1]["id"])) if len(rows) == _EXPORT_PAGES else None
+    return {"pages": [dict(row) for row in rows], "next_cursor": cursor}
