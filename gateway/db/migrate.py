@@ -1,63 +1,96 @@
 """Numbered, forward-only, checksummed migrations, and the check that a gateway can serve a schema."""
 
-import hashlib
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
+from typing import TypeAlias
 
 import asyncpg
 
 from gateway.db.database import APP_ROLE, CONNECT_SECONDS, SYSTEM_ROLE
 from gateway.db.failures import UNREACHABLE
+from gateway.db.schema import Migration, known_migrations
 from gateway.errors import SetupError
 
-_HERE = Path(__file__).parent
-_ADDITIVE_MARK = "-- additive"
-_OLDEST_POSTGRES = 15
+Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
+
+OLDEST_POSTGRES = 15
+TAKE_TURN = "select pg_advisory_xact_lock(hashtextextended('taskworld migrations', 0))"
+TURN_SECONDS = 600
+# Requests queue behind a migration that waits for a table, so it gives way well before they would give up.
+TABLE_SECONDS = 2.0
+ATTEMPTS = 10
+CHECK_SECONDS = 30
 
 
-@dataclass(frozen=True)
-class Migration:
-    number: int
-    name: str
-    sql: str
-
-    @property
-    def checksum(self) -> str:
-        return hashlib.sha256(self.sql.encode()).hexdigest()
-
-
-@cache
-def known_migrations() -> tuple[Migration, ...]:
-    files = sorted((_HERE / "migrations").glob("*.sql"))
-    return tuple(Migration(int(file.stem[:4]), file.stem, file.read_text("utf-8")) for file in files)
-
-
-async def migrate(url: str) -> list[str]:
+async def migrate(url: str, migrations: Sequence[Migration] | None = None) -> list[str]:
     """Apply what is pending, all in one transaction, and return the names."""
-    async with _connected(url) as connection, connection.transaction():
-        await connection.execute("select pg_advisory_xact_lock(hashtextextended('taskworld migrations', 0))")
-        await connection.execute((_HERE / "roles.sql").read_text("utf-8"))
-        pending = _pending(await connection.fetch("select * from schema_migration"))
-        for migration in pending:
+    async with connected(url) as connection:
+        for _ in range(ATTEMPTS):
+            try:
+                async with connection.transaction(isolation="read_committed"):
+                    return await _apply_pending(connection, migrations or known_migrations())
+            except (asyncpg.LockNotAvailableError, asyncpg.DeadlockDetectedError):
+                await asyncio.sleep(TABLE_SECONDS)
+    raise SetupError(
+        "A long transaction, such as a backup, holds a table that the migration needs. Nothing was changed. "
+        "Run `taskworld migrate` again when it has ended."
+    )
+
+
+async def _apply_pending(connection: Connection, migrations: Sequence[Migration]) -> list[str]:
+    try:
+        await connection.execute(f"SET LOCAL lock_timeout = '{TURN_SECONDS}s'; {TAKE_TURN}")
+    except asyncpg.LockNotAvailableError:
+        raise SetupError("Another `taskworld migrate` is still running. Try again when it has ended.") from None
+    await connection.execute(f"SET LOCAL lock_timeout = '{TABLE_SECONDS}s'; SET LOCAL statement_timeout = 0")
+    await connection.execute(Path(__file__).with_name("roles.sql").read_text("utf-8"))
+    pending = _pending(await connection.fetch("select * from schema_migration"), migrations)
+    if not all(migration.additive for migration in pending):
+        # Waits for the transactions that have passed require_schema(), and keeps new ones out until the commit.
+        await connection.execute("lock table schema_migration")
+    for migration in pending:
+        try:
             await connection.execute(migration.sql)
-            await connection.execute(
-                "insert into schema_migration (number, name, checksum, additive) values ($1, $2, $3, $4)",
-                migration.number,
-                migration.name,
-                migration.checksum,
-                migration.sql.startswith(_ADDITIVE_MARK),
-            )
+        except (asyncpg.LockNotAvailableError, asyncpg.DeadlockDetectedError, asyncpg.InsufficientPrivilegeError):
+            raise
+        except asyncpg.PostgresError as error:
+            raise SetupError(f"The migration {migration.name} failed, so nothing was changed: {error}") from error
+        await connection.execute(
+            "insert into schema_migration (number, name, checksum, additive) values ($1, $2, $3, $4)",
+            migration.number,
+            migration.name,
+            migration.checksum,
+            migration.additive,
+        )
     return [migration.name for migration in pending]
 
 
 async def check_schema(url: str) -> None:
     """Raise SetupError unless this gateway can serve the database, under row security."""
-    async with _connected(url) as connection, connection.transaction():
+    async with connected(url) as connection:
+        if pending := await pending_migrations(connection):
+            raise not_migrated(pending)
+        await check_roles(connection)
+
+
+def not_migrated(pending: Sequence[Migration]) -> SetupError:
+    lack = "has no Taskworld tables yet" if pending[0].number == 1 else f"lacks the migration {pending[0].name}"
+    return SetupError(f"The database {lack}. Run `taskworld migrate`.")
+
+
+async def pending_migrations(connection: Connection) -> list[Migration]:
+    """Raises SetupError for a schema that no migration of this version can make servable."""
+    async with connection.transaction():
         if not await connection.fetchval("select to_regclass('schema_migration')"):
-            raise SetupError("The database has no Taskworld tables yet. Run `taskworld migrate`.")
+            return list(known_migrations())
+        await connection.execute(f"SET LOCAL lock_timeout = '{CHECK_SECONDS}s'; SET LOCAL ROLE {SYSTEM_ROLE}")
+        return _pending(await connection.fetch("select * from schema_migration"), known_migrations())
+
+
+async def check_roles(connection: Connection) -> None:
+    async with connection.transaction():
         if unsafe := await connection.fetchval(
             "select rolname from pg_roles where rolname in ($1, $2) and (rolsuper or rolbypassrls)",
             APP_ROLE,
@@ -65,12 +98,10 @@ async def check_schema(url: str) -> None:
         ):
             raise SetupError(f"{unsafe} can bypass row security. Run: ALTER ROLE {unsafe} NOSUPERUSER NOBYPASSRLS")
         await connection.execute(f"SET LOCAL ROLE {APP_ROLE}; SET LOCAL ROLE {SYSTEM_ROLE}")
-        if pending := _pending(await connection.fetch("select * from schema_migration")):
-            raise SetupError(f"The database lacks the migration {pending[0].name}. Run `taskworld migrate`.")
 
 
-def _pending(applied: Sequence[asyncpg.Record]) -> list[Migration]:
-    pending = {migration.number: migration for migration in known_migrations()}
+def _pending(applied: Sequence[asyncpg.Record], migrations: Sequence[Migration]) -> list[Migration]:
+    pending = {migration.number: migration for migration in migrations}
     for row in applied:
         migration = pending.pop(row["number"], None)
         if migration is None and not row["additive"]:
@@ -81,23 +112,32 @@ def _pending(applied: Sequence[asyncpg.Record]) -> list[Migration]:
 
 
 @asynccontextmanager
-async def _connected(url: str) -> AsyncIterator["asyncpg.Connection[asyncpg.Record]"]:
+async def connected(url: str) -> AsyncIterator[Connection]:
+    """One connection as the URL's own login, whose failures are SetupErrors."""
     try:
         connection = await asyncpg.connect(url, timeout=CONNECT_SECONDS, statement_cache_size=0)
-    except (*UNREACHABLE, asyncpg.PostgresError, ValueError) as error:
+    except ValueError:
+        # The parser's own message can quote a piece of the password.
+        raise SetupError(
+            "TASKWORLD_DATABASE_URL is not a URL such as postgresql://USER:PASSWORD@HOST/DATABASE?sslmode=verify-full. "
+            "Percent-encode any of @ / : ? # in the password."
+        ) from None
+    except (*UNREACHABLE, asyncpg.PostgresError) as error:
         raise SetupError(
             f"Cannot connect to the database: {str(error) or 'it did not answer'}. Check TASKWORLD_DATABASE_URL."
         ) from error
     try:
-        if connection.get_server_version().major < _OLDEST_POSTGRES:
-            raise SetupError(f"Taskworld needs PostgreSQL {_OLDEST_POSTGRES} or later.")
+        if connection.get_server_version().major < OLDEST_POSTGRES:
+            raise SetupError(f"Taskworld needs PostgreSQL {OLDEST_POSTGRES} or later.")
         if connection.get_settings().server_encoding != "UTF8":
             raise SetupError("The database must have the UTF8 encoding: CREATE DATABASE ... ENCODING 'UTF8'.")
         yield connection
     except asyncpg.InsufficientPrivilegeError as error:
         raise SetupError(
-            f"The database refused: {error}. To migrate, log in as the database's owner, with CREATEROLE. "
-            f"To serve, log in as a member of {APP_ROLE} and {SYSTEM_ROLE}."
+            f"The database refused: {error.args[0]}. To migrate, log in as the database's owner. To serve, log in as a "
+            f"member of {APP_ROLE} and {SYSTEM_ROLE}. deploy/postgres/setup.sql makes such logins."
         ) from error
+    except (*UNREACHABLE, asyncpg.PostgresError) as error:
+        raise SetupError(f"The database failed: {error}. Check it and TASKWORLD_DATABASE_URL, and try again.") from error
     finally:
-        await connection.close()
+        connection.terminate()

@@ -1,0 +1,28 @@
+"""Behind a pooler such as PgBouncer, a statement prepared in one transaction may be gone in the next."""
+
+from typing import Any
+
+import asyncpg
+
+
+async def is_pooled(connection: "asyncpg.Connection[asyncpg.Record]") -> bool:
+    """A pooler greets its client with a process id of its own invention. Needs `statement_cache_size=0`."""
+    async with connection.transaction():
+        return bool(await connection.fetchval("select pg_backend_pid()") != connection.get_server_pid())
+
+
+class Connector:
+    """Makes a pool's connections. Unless told, it finds out with the first one whether to keep prepared statements."""
+
+    def __init__(self, prepared_statements: bool | None) -> None:
+        self._prepared = prepared_statements
+
+    async def __call__(self, url: str | None = None, **options: Any) -> Any:
+        unprepared = options | {"statement_cache_size": 0}
+        if self._prepared is None:
+            probe = await asyncpg.connect(url, **unprepared)
+            try:
+                self._prepared = not await is_pooled(probe)
+            finally:
+                probe.terminate()
+        return await asyncpg.connect(url, **(options if self._prepared else unprepared))
