@@ -138,6 +138,8 @@ async def connected(url: str) -> AsyncIterator[Connection]:
             f"member of {APP_ROLE} and {SYSTEM_ROLE}. deploy/postgres/setup.sql makes such logins."
         ) from error
     except (*UNREACHABLE, asyncpg.PostgresError) as error:
-        raise SetupError(f"The database failed: {error}. Check it and TASKWORLD_DATABASE_URL, and try again.") from error
+        raise SetupError(
+            f"The database failed: {error}. Check it and TASKWORLD_DATABASE_URL, and try again."
+        ) from error
     finally:
         connection.terminate()

@@ -17,12 +17,12 @@ class Connector:
     def __init__(self, prepared_statements: bool | None) -> None:
         self._prepared = prepared_statements
 
-    async def __call__(self, url: str | None = None, **options: Any) -> Any:
-        unprepared = options | {"statement_cache_size": 0}
+    async def __call__(self, *arguments: Any, **options: Any) -> "asyncpg.Connection[asyncpg.Record]":
+        unprepared: dict[str, Any] = options | {"statement_cache_size": 0}
         if self._prepared is None:
-            probe = await asyncpg.connect(url, **unprepared)
+            probe = await asyncpg.connect(*arguments, **unprepared)
             try:
                 self._prepared = not await is_pooled(probe)
             finally:
                 probe.terminate()
-        return await asyncpg.connect(url, **(options if self._prepared else unprepared))
+        return await asyncpg.connect(*arguments, **(options if self._prepared else unprepared))

@@ -1,4 +1,6 @@
-"""`/healthz` says that the process answers. `/readyz` says that it can reach its database."""
+"""`/healthz` says that the process answers. `/readyz` says that a load balancer should send it requests."""
+
+import threading
 
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -8,6 +10,8 @@ from gateway import __version__
 from gateway.errors import Refusal
 from gateway.pipeline import Pipeline
 
+DRAINING = threading.Event()
+"""Set once this process has been told to stop. A response that streams without end should end then."""
 _READY_SECONDS = 3
 
 
@@ -16,10 +20,22 @@ def routes(pipeline: Pipeline) -> list[BaseRoute]:
         return JSONResponse({"status": "ok", "version": __version__})
 
     async def readyz(request: Request) -> Response:
-        try:
-            async with pipeline.database.system(seconds=_READY_SECONDS):
-                return JSONResponse({"status": "ready"})
-        except Refusal as refusal:
-            return JSONResponse({"status": "unavailable", "reason": refusal.reason}, 503)
+        if reason := await _why_not_ready(pipeline):
+            return JSONResponse({"status": "unavailable", "reason": reason}, 503)
+        return JSONResponse({"status": "ready"})
 
     return [Route("/healthz", healthz), Route("/readyz", readyz)]
+
+
+async def _why_not_ready(pipeline: Pipeline) -> str | None:
+    if DRAINING.is_set():
+        return "draining"
+    used, most = pipeline.database.usage()
+    if used == most:
+        # Busy is not broken. Taking busy replicas out of service would overload the others in turn.
+        return None
+    try:
+        async with pipeline.database.system(seconds=_READY_SECONDS):
+            return None
+    except Refusal as refusal:
+        return refusal.reason or refusal.code
