@@ -2,6 +2,7 @@
 
 from gateway.features.admin.feature import FEATURE as ADMIN
 from gateway.features.audit.feature import FEATURE as AUDIT
+from gateway.features.console.feature import FEATURE as CONSOLE
 from gateway.features.erasure.feature import FEATURE as ERASURE
 from gateway.features.keys.feature import FEATURE as KEYS
 from gateway.features.people.feature import FEATURE as PEOPLE
@@ -12,7 +13,7 @@ from gateway.features.runs.feature import FEATURE as RUNS
 from gateway.features.tasks.feature import FEATURE as TASKS
 from gateway.features.wiki.feature import FEATURE as WIKI
 
-FEATURES = (PROTOCOL, TASKS, RUNS, KEYS, WIKI, PROMPT, PROMOTION, AUDIT, ERASURE, ADMIN, PEOPLE)
+FEATURES = (PROTOCOL, TASKS, RUNS, KEYS, WIKI, PROMPT, PROMOTION, AUDIT, ERASURE, ADMIN, PEOPLE, CONSOLE)
 
 RESOURCES = tuple(resource for feature in FEATURES for resource in feature.resources)
 PROMPTS = {prompt.operation.name: prompt for feature in FEATURES for prompt in feature.prompts}

@@ -54,6 +54,7 @@ async def admit(db: Transaction, requester: Requester, policy: Policy) -> Admiss
         authority,
         in_person=found["kind"] == "console",
         shared_task=found["task_ref"],
+        by_link=found["link"] is not None,
     )
     return Admission(caller, found["now"], found["corpus_version"], _lapse(found, proof.expires_at))
 

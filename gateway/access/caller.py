@@ -39,6 +39,8 @@ class Caller:
     """A person at the console or beside the database, as opposed to a token that a model may hold."""
     shared_task: str | None = None
     """For a guest, the one task that their token opens."""
+    by_link: bool = False
+    """Came in with a one-time link. A coding agent with a shell can get one, so it never approves a promotion."""
 
     @property
     def principal_id(self) -> UUID:
