@@ -71,7 +71,7 @@ class Database:
         while True:
             try:
                 connection = await self._pool.acquire()
-            except FAILURES as error:
+            except (*FAILURES, asyncpg.PostgresError) as error:
                 raise unavailable(error) from error
             try:
                 await connection.execute(opening)
