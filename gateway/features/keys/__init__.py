@@ -1,0 +1,1 @@
+"""Flat keys, whose values are read back exactly."""

@@ -1,3 +1,75 @@
-from gateway.operation import Feature
+from gateway.arguments.model import Arguments
+from gateway.features.keys.listing import ListKeys, list_keys
+from gateway.features.keys.store import sweep_keys
+from gateway.features.keys.targets import KEY, SPACE
+from gateway.features.keys.values import (
+    DeleteValue,
+    IncrementValue,
+    SetValue,
+    delete_value,
+    get_value,
+    increment_value,
+    replay_set,
+    set_value,
+)
+from gateway.operation import Feature, Operation, Tool
 
-FEATURE = Feature()
+GET_VALUE = Operation(
+    name="get_value",
+    action="get_value",
+    target=KEY,
+    arguments=Arguments,
+    handler=get_value,
+    tool=Tool(
+        "Read a key",
+        "Read a key's exact value and age, as a cursor or when you last did something. Keys are your own, unless "
+        "shared with all who hold a scope.",
+    ),
+)
+SET_VALUE = Operation(
+    name="set_value",
+    action="set_value",
+    target=KEY,
+    arguments=SetValue,
+    handler=set_value,
+    writes=True,
+    kind="key",
+    may_replay=lambda arguments: not arguments.if_absent,
+    on_replay=replay_set,
+    tool=Tool(
+        "Set a key",
+        "Store an exact string for later runs. For a cooldown or a lock, send if_absent and ttl_seconds, and act only "
+        "if written is true. if_version writes only over that version.",
+        destructive=True,
+    ),
+)
+INCREMENT_VALUE = Operation(
+    name="increment_value",
+    action="increment_value",
+    target=KEY,
+    arguments=IncrementValue,
+    handler=increment_value,
+    writes=True,
+    kind="key",
+    tool=Tool("Count", "Add to a counter atomically, from 0 if it is absent. Returns the new value."),
+)
+DELETE_VALUE = Operation(
+    name="delete_value",
+    action="delete_value",
+    target=KEY,
+    arguments=DeleteValue,
+    handler=delete_value,
+    writes=True,
+    kind="key",
+    tool=Tool("Delete a key", "Delete a key. To release a lock, send your version as if_version.", destructive=True),
+)
+LIST_KEYS = Operation(
+    name="list_keys",
+    action="list_keys",
+    target=SPACE,
+    arguments=ListKeys,
+    handler=list_keys,
+    tool=Tool("List keys", "List keys in order, without their values."),
+)
+
+FEATURE = Feature(operations=(GET_VALUE, SET_VALUE, INCREMENT_VALUE, DELETE_VALUE, LIST_KEYS), sweeps=(sweep_keys,))

@@ -1,0 +1,27 @@
+-- name: put
+-- Write a key if the conditions hold, and return what stands.
+select * from put_key(:tenant, :space, :key, :value, :ttl, :keep_expiry, :if_absent, :if_version, :most_keys);
+
+-- name: sweep
+-- Remove deleted and expired keys that nobody is writing, and raise their spaces' floors. The floors are locked in one
+-- order, so two sweepers cannot deadlock.
+with due as materialized (
+    select space, key from key_value
+    where tenant_id = :tenant and expires_at <= statement_timestamp()
+    order by expires_at
+    limit :limit
+    for update skip locked
+), gone as (
+    delete from key_value k using due
+    where k.tenant_id = :tenant and k.space = due.space and k.key = due.key
+    returning k.space, k.version
+), raised as (
+    insert into key_floor as held (tenant_id, space, version)
+    select :tenant, space, max(version) from gone group by space order by space
+    on conflict (tenant_id, space) do update set version = greatest(held.version, excluded.version)
+)
+select count(*) from gone;
+
+-- name: tally
+-- Change the tenant's count of keys.
+select tally_keys(:tenant, :change);

@@ -1,0 +1,76 @@
+"""Whose keys a request is about: the caller's own, or those shared with a scope."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from gateway.arguments.model import Arguments, at_most
+from gateway.errors import Refusal
+from gateway.features.fields import Scope
+from gateway.operation import Call, Result, Target
+from gateway.text import to_json
+
+MAX_KEY_BYTES = 512
+_OptionalScope = Annotated[Scope | None, BeforeValidator(lambda given: None if given == "" else given)]
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    space: str
+    scope: str | None
+    key: str
+    """Empty for a listing."""
+
+    @classmethod
+    def of(cls, call: Call, scope: str | None, key: str) -> "Address":
+        # No canonical scope has an @.
+        return cls(scope or f"@{call.caller.principal_id}", scope, key)
+
+    def as_json(self) -> Result:
+        where = {"visibility": "shared" if self.scope else "private", "scope": self.scope}
+        return {"key": self.key, **where} if self.key else where
+
+
+class _Space(Arguments):
+    scope: _OptionalScope = Field(None, description="For shared keys.")
+
+
+class _Key(Arguments):
+    key: Annotated[str, at_most(MAX_KEY_BYTES)]
+    scope: _OptionalScope = Field(None, description="For a shared key.")
+
+
+class KeySpace(Target[Address]):
+    """Access depends on the address alone, so the key's row is locked by the statement that writes it."""
+
+    arguments: type[Arguments] = _Space
+
+    async def lock(self, call: Call, arguments: Any) -> Address:
+        address = Address.of(call, arguments.scope, getattr(arguments, "key", ""))
+        call.entry.note = {name: part for name, part in (("key", address.key), ("scope", address.scope)) if part}
+        call.entry.guard = [address.scope] if address.scope else []
+        return address
+
+    def authorise(self, call: Call, found: Address | None) -> Address:
+        assert found is not None
+        if found.scope and not call.caller.authority.holds(found.scope):
+            raise Refusal(
+                "forbidden",
+                f"You do not hold {found.scope} on this surface, so its keys are not open to you.",
+                "Leave out scope for a key of your own. For a shared one, ask an administrator for the scope.",
+                reason="scope_not_held",
+                facts={"missing_scope": [found.scope]},
+            )
+        return found
+
+    def identify(self, found: Address) -> str:
+        return to_json([found.space, found.key])
+
+
+class OneKey(KeySpace):
+    arguments = _Key
+
+
+SPACE = KeySpace()
+KEY = OneKey()

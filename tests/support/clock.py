@@ -1,0 +1,16 @@
+"""Lets time pass for one tenant without waiting, by moving its stored times back."""
+
+from datetime import timedelta
+
+_TIMES = {
+    "key_value": ("updated_at", "expires_at"),
+    "step_state": ("claimed_at", "lease_expires_at", "marked_at"),
+    "replay": ("expires_at",),
+    "task": ("created_at", "updated_at"),
+}
+
+
+async def pass_time(firm, **duration):
+    for table, columns in _TIMES.items():
+        moved = ", ".join(f"{column} = {column} - $2::interval" for column in columns)
+        await firm.sql(f"update {table} set {moved} where tenant_id = $1", timedelta(**duration))
