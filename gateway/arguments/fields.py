@@ -19,6 +19,8 @@ def _duration(given: object) -> object:
     return given if isinstance(given, timedelta) else parse_duration(str(given))
 
 
+# For optional text that means nothing when it is empty: models that must fill every field send "".
+BLANK_IS_NONE = BeforeValidator(lambda given: None if isinstance(given, str) and not given.strip() else given)
 Name = Annotated[str, at_most(120), AfterValidator(_one_line)]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Cursor = Annotated[str, at_most(4000, blank=True)]

@@ -14,7 +14,17 @@ from gateway.text import text_size
 
 MAX_NESTING = 32
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
-_Shape = Literal["text", "list", "object", "number", "boolean", "any"]
+_Shape = Literal["text", "list", "object", "number", "boolean", "choice", "any"]
+_SHAPES: dict[Any, _Shape] = {
+    str: "text",
+    list: "list",
+    dict: "object",
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    Literal: "choice",
+}
+_JSON_TYPES: dict[_Shape, type | UnionType] = {"list": list, "object": dict, "number": int | float, "boolean": bool}
 
 
 class Arguments(BaseModel):
@@ -79,8 +89,7 @@ def _reshaped(name: str, value: Any, shape: _Shape) -> Any:
     if isinstance(value, str):
         if value.strip() in ("", "null"):
             return None
-        parsed = _parsed(value)
-        if isinstance(parsed, {"list": list, "object": dict, "number": int | float, "boolean": bool}[shape]):
+        if shape in _JSON_TYPES and isinstance(parsed := _parsed(value), _JSON_TYPES[shape]):
             value = parsed
     if shape == "list":
         return [item for item in value if item is not None] if isinstance(value, list | tuple) else [value]
@@ -129,8 +138,7 @@ def _shape(annotation: Any) -> _Shape:
     origin = get_origin(annotation) or annotation
     if nested_model(origin):
         return "object"
-    shapes: dict[Any, _Shape] = {str: "text", list: "list", dict: "object", int: "number", bool: "boolean"}
-    return shapes.get(origin, "any")
+    return _SHAPES.get(origin, "any")
 
 
 def _bare_type(annotation: Any) -> Any:

@@ -9,7 +9,7 @@ from gateway.arguments.fields import Count
 from gateway.arguments.model import Arguments
 from gateway.db.queries import Queries
 from gateway.features.tasks.current_state import CurrentState
-from gateway.features.tasks.items import FIELDS, LISTS, Item, fingerprint, parse_id
+from gateway.features.tasks.items import FIELDS, LISTS, UNDERSTANDING, Item, fingerprint, parse_id
 from gateway.features.tasks.merge import Change, Standing, merge, replaced_fields
 from gateway.features.tasks.state import mark_sections, require_open
 from gateway.operation import Call, Result
@@ -45,6 +45,8 @@ async def checkpoint_task(call: Call, task: Task, arguments: Checkpoint) -> Resu
             room = max(0, room - len(ids))
     if "omitted" in result:
         advice.append(f"All was saved. show_task_world with since_version {task.version} lists every id.")
+    if any(item.cut for section in LISTS for item in getattr(state, section)):
+        advice.append("Items marked `cut` are shortened copies of saved ones, and were left as they are.")
     if state.stage and call.policy.harness(state.stage) is None:
         advice.append(f"That stage has no harness. These have one: {', '.join(call.policy.stages.stages)}.")
     return {**result, "guidance": " ".join(advice)} if advice else result
@@ -98,6 +100,8 @@ async def save(call: Call, task: Task, change: Change, *, is_checkpoint: bool = 
 async def _standing(call: Call, task: Task, state: CurrentState) -> Standing:
     marks = [fingerprint(item.text) for section in LISTS for item in getattr(state, section)]
     fields = [name for name in FIELDS if getattr(state, name) is not None]
+    if state.as_at is not None:
+        fields.append(UNDERSTANDING)
     if not marks and not state.retire:
         rows = await call.db.all(SQL.fields, ref=task.ref, sections=fields)
         return Standing(task.intent, task.version, [Item(*row) for row in rows], {}, 0)

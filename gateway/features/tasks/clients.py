@@ -1,25 +1,30 @@
 """Turning the name that a person used into one of the firm's clients."""
 
 import difflib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
 from pydantic import AfterValidator
 
 from gateway.access.scopes import canonical_segment
-from gateway.arguments.fields import Name
+from gateway.arguments.model import at_most
 from gateway.db.queries import Queries
 from gateway.operation import Call
+from gateway.terminal import printable
 
 SQL = Queries(__file__)
 
 
 def _nameable(name: str) -> str:
+    # Unlike a subject, it may hold the joiners and no-break spaces that names in many scripts have.
+    if printable(name) != name:
+        raise ValueError("cannot hold control characters")
     canonical_segment(name)
-    return name
+    return name.strip()
 
 
-ClientName = Annotated[Name, AfterValidator(_nameable)]
+ClientName = Annotated[str, at_most(120), AfterValidator(_nameable)]
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Client:
     name: str
     slug: str
     known: bool
+    aliases: Sequence[str] = ()
 
     @property
     def scope(self) -> str:
@@ -43,7 +49,7 @@ async def resolve_client(call: Call, typed: str) -> Client:
     authority = call.caller.authority
     row = await call.db.first(SQL.by_any_name, slug=slug)
     if row and authority.holds(client_scope(row["slug"])):
-        return Client(row["name"], row["slug"], known=True)
+        return Client(row["name"], row["slug"], known=True, aliases=row["aliases"])
     scope = client_scope(slug)
     known = scope in authority.granted or (authority.holds(scope) and await call.db.value(SQL.has_tasks, slug=slug))
     return Client(typed, slug, known)

@@ -1,6 +1,6 @@
 -- name: by_any_name
--- The client that has this name or alias.
-select c.slug, c.name
+-- The client that has this name or alias, with all its names.
+select c.slug, c.name, array(select name from client_alias where tenant_id = :tenant and client_slug = c.slug) as aliases
 from client_alias a
 join client c on c.tenant_id = a.tenant_id and c.slug = a.client_slug
 where a.tenant_id = :tenant and a.slug = :slug;

@@ -3,6 +3,7 @@
 from typing import Annotated, Self
 
 from pydantic import Field, WithJsonSchema, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from gateway.arguments.model import Arguments, at_most, too_large
 from gateway.text import json_size
@@ -28,6 +29,8 @@ class NewItem(Arguments):
     ignored = frozenset(("id", "author", "surface"))
 
     text: Text
+    cut: SkipJsonSchema[bool] = False
+    """Marks a working set's shortened copy of a saved item, which must not become its twin."""
 
     @model_validator(mode="after")
     def _fits_a_page(self) -> Self:

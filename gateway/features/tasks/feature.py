@@ -4,12 +4,12 @@ from gateway.arguments.model import Arguments
 from gateway.features.tasks.checkpoint import Checkpoint, checkpoint_task
 from gateway.features.tasks.lifecycle import CloseTask, close_task, reopen, rotate
 from gateway.features.tasks.listing import ListTasks, list_task_refs, list_tasks
-from gateway.features.tasks.manifest import ShowTaskWorld, show_task_world
+from gateway.features.tasks.manifest import ShowTaskWorld, browse_manifest, show_task_world
 from gateway.features.tasks.notes import Attach, NoteWalk, attach, note_walk
 from gateway.features.tasks.sharing import Share, Unshare, list_shares, share, unshare
 from gateway.features.tasks.start import StartTask, replay_start, start_task
 from gateway.features.tasks.targets import BY_ID, BY_REF, OWN_BY_REF
-from gateway.features.tasks.walk import ShowWalk, show_walk
+from gateway.features.tasks.walk import BrowseWalk, ShowWalk, browse_walk, show_walk
 from gateway.features.tasks.working_set import Resume, resume_task, working_set
 from gateway.operation import TENANT, AnyOperation, Feature, Operation, Resource, Tool
 
@@ -148,8 +148,8 @@ FEATURE = Feature(
         CLOSE_TASK,
         replace(LIST_TASKS, name="task/list", handler=list_task_refs, tool=None),
         replace(by_ref(RESUME_TASK, "task/working-set"), handler=working_set, kind="read"),
-        by_ref(SHOW_TASK_WORLD, "task/manifest"),
-        by_ref(SHOW_WALK, "task/walk"),
+        replace(by_ref(SHOW_TASK_WORLD, "task/manifest"), handler=browse_manifest),
+        replace(by_ref(SHOW_WALK, "task/walk"), arguments=BrowseWalk, handler=browse_walk),
         by_ref(CLOSE_TASK, "task/close"),
         replace(by_ref(NOTE_WALK, "task/attach"), arguments=Attach, handler=attach, kind="attached"),
         ROTATE,

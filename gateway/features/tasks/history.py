@@ -9,23 +9,22 @@ from gateway.text import clip
 from gateway.times import timestamp
 
 SQL = Queries(__file__)
-# More than fit one page.
-_BATCH = 100
 # Two texts of this size fit one page. The whole of either is in its version of the manifest.
 _QUOTE_BYTES = 3000
 
 
-async def changes(call: Call, task: Task, since: int, until: int, section: str | None, skip: int) -> list[Result]:
-    return await _changes(call, task, since, until, section, skip, retired_only=False)
-
-
-async def retired_items(call: Call, task: Task, version: int, skip: int) -> list[Result]:
-    return await _changes(call, task, 0, version, None, skip, retired_only=True)
-
-
-async def _changes(
-    call: Call, task: Task, since: int, until: int, section: str | None, skip: int, *, retired_only: bool
+async def changes(
+    call: Call,
+    task: Task,
+    between: tuple[int, int],
+    section: str | None,
+    skip: int,
+    limit: int,
+    *,
+    retired_only: bool = False,
 ) -> list[Result]:
+    """What changed after the first of two versions, up to the second."""
+    since, until = between
     rows = await call.db.all(
         SQL.changes,
         ref=task.ref,
@@ -34,9 +33,13 @@ async def _changes(
         section=section,
         retired_only=retired_only,
         skip=skip,
-        limit=_BATCH,
+        limit=limit,
     )
     return [_change(row) for row in rows]
+
+
+async def retired_items(call: Call, task: Task, version: int, skip: int, limit: int) -> list[Result]:
+    return await changes(call, task, (0, version), None, skip, limit, retired_only=True)
 
 
 def _change(row: Row) -> Result:

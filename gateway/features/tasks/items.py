@@ -7,7 +7,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from uuid import UUID
 
-FIELDS = ("stage", "as_at", "next_move", "current_understanding")
+UNDERSTANDING = "current_understanding"
+FIELDS = ("stage", "as_at", "next_move", UNDERSTANDING)
 # Each list, with the letter that its ids begin with.
 LISTS = {
     "constraints": "C",

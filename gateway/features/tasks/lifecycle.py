@@ -20,7 +20,7 @@ class CloseTask(Arguments):
 
 async def close_task(call: Call, task: Task, arguments: CloseTask) -> Result:
     # A worker that was killed after closing will close again. That asks for no change, so it is no error.
-    if task.status != "closed" or arguments.outcome not in (None, task.outcome):
+    if task.status != "closed" or arguments.outcome not in (None, "", task.outcome):
         require_open(task)
         await call.db.run(SQL.set_status, ref=task.ref, status="closed", outcome=arguments.outcome, now=call.now)
     if arguments.outcome:

@@ -12,17 +12,17 @@ from gateway.arguments.model import Arguments, at_most
 from gateway.db.queries import Queries
 from gateway.errors import Refusal
 from gateway.features.tasks.history import changes, retired_items
-from gateway.features.tasks.items import FIELDS, LISTS, Item
-from gateway.features.tasks.packing import UNDERSTANDING
+from gateway.features.tasks.items import FIELDS, LISTS, UNDERSTANDING, Item
+from gateway.features.tasks.walk import PAGE_BYTES_FOR_PEOPLE
 from gateway.features.tasks.working_set import short_fields, task_header
 from gateway.operation import Call, Result
-from gateway.paging import decode_cursor, encode_cursor, room_after, take_within
+from gateway.paging import REPLY_BYTES, decode_cursor, encode_cursor, room_after, take_within
 from gateway.text import prefix_within
 from gateway.times import timestamp
 
 SQL = Queries(__file__)
-# More than fit one page.
-_BATCH = 200
+# No row of a list is smaller, so a batch of one row for each so many bytes is always more than a page.
+_SMALLEST_ROW_BYTES = 30
 _MORE = "This is one page. Call again with cursor set to next_cursor for the rest."
 _Loader = Callable[[int], Awaitable[list[Result]]]
 
@@ -37,6 +37,14 @@ class ShowTaskWorld(Arguments):
 
 
 async def show_task_world(call: Call, task: Task, arguments: ShowTaskWorld) -> Result:
+    return await _page(call, task, arguments, REPLY_BYTES)
+
+
+async def browse_manifest(call: Call, task: Task, arguments: ShowTaskWorld) -> Result:
+    return await _page(call, task, arguments, PAGE_BYTES_FOR_PEOPLE)
+
+
+async def _page(call: Call, task: Task, arguments: ShowTaskWorld, budget: int) -> Result:
     version = task.version if arguments.version is None else arguments.version
     section, since, index, offset = arguments.section or None, arguments.since_version, 0, 0
     if arguments.cursor:
@@ -50,7 +58,8 @@ async def show_task_world(call: Call, task: Task, arguments: ShowTaskWorld) -> R
     rows = await call.db.all(SQL.fields_at, ref=task.ref, version=version, sections=FIELDS)
     fields = {row["section"]: Item(*row) for row in rows}
     header = await _header(call, task, version) | short_fields(fields)
-    loaders = _loaders(call, task, version)
+    batch = budget // _SMALLEST_ROW_BYTES
+    loaders = _loaders(call, task, version, batch)
     names = [UNDERSTANDING, *loaders]
     if section is not None and section not in (*header, *names):
         raise _no_such_section(section, [*FIELDS, *loaders])
@@ -58,7 +67,8 @@ async def show_task_world(call: Call, task: Task, arguments: ShowTaskWorld) -> R
     page: Result = {"task_ref": task.ref, "version": version}
     if since is not None:
         page["since_version"] = since
-        names, loaders = ["changes"], {"changes": lambda skip: changes(call, task, since, version, section, skip)}
+        names = ["changes"]
+        loaders = {"changes": lambda skip: changes(call, task, (since, version), section, skip, batch)}
     elif section in header:
         return {**page, section: header[section], "next_cursor": None}
     elif section is not None:
@@ -66,7 +76,7 @@ async def show_task_world(call: Call, task: Task, arguments: ShowTaskWorld) -> R
     elif not arguments.cursor:
         page = header
     understanding = fields[UNDERSTANDING].text if UNDERSTANDING in fields else None
-    stopped_at = await _fill(page, names, index, offset, understanding, loaders)
+    stopped_at = await _fill(page, budget, names, (index, offset), understanding, loaders)
     if stopped_at is None:
         return {**page, "next_cursor": None}
     cursor = encode_cursor(f"manifest {task.ref}", (version, section, since, *stopped_at))
@@ -74,13 +84,20 @@ async def show_task_world(call: Call, task: Task, arguments: ShowTaskWorld) -> R
 
 
 async def _fill(
-    page: Result, names: list[str], first: int, offset: int, understanding: str | None, loaders: dict[str, _Loader]
+    page: Result,
+    budget: int,
+    names: list[str],
+    start: tuple[int, int],
+    understanding: str | None,
+    loaders: dict[str, _Loader],
 ) -> tuple[int, int] | None:
     """Add sections until the page is full. Return the section and the offset in it at which the next page begins."""
+    first, offset = start
     must_advance = "intent" not in page
     for index in range(first, len(names)):
         name = names[index]
-        room = room_after({**page, name: None, "guidance": _MORE})
+        # The sections still to come take room even if they turn out to be empty.
+        room = room_after({**page, **dict.fromkeys(names[index:]), "guidance": _MORE}, budget)
         if name == UNDERSTANDING:
             rest = (understanding or "")[offset:]
             part = prefix_within(rest, room)
@@ -98,11 +115,11 @@ async def _fill(
     return None
 
 
-def _loaders(call: Call, task: Task, version: int) -> dict[str, _Loader]:
+def _loaders(call: Call, task: Task, version: int, batch: int) -> dict[str, _Loader]:
     def listed(section: str) -> _Loader:
         async def load(skip: int) -> list[Result]:
             rows = await call.db.all(
-                SQL.items_at, ref=task.ref, version=version, section=section, skip=skip, limit=_BATCH
+                SQL.items_at, ref=task.ref, version=version, section=section, skip=skip, limit=batch
             )
             return [Item(*row).as_json() for row in rows]
 
@@ -115,7 +132,7 @@ def _loaders(call: Call, task: Task, version: int) -> dict[str, _Loader]:
         return load
 
     async def sources(skip: int) -> list[Result]:
-        rows = await call.db.all(SQL.sources, ref=task.ref, version=version, skip=skip, limit=_BATCH)
+        rows = await call.db.all(SQL.sources, ref=task.ref, version=version, skip=skip, limit=batch)
         return [{name: value for name, value in row.items() if value is not None} for row in rows]
 
     loaders = {section: listed(section) for section in LISTS}
@@ -123,12 +140,13 @@ def _loaders(call: Call, task: Task, version: int) -> dict[str, _Loader]:
     for section in (section for feature in call.features for section in feature.sections):
         if version == task.version or section.name not in loaders:
             loaders[section.name] = contributed(section.load, section.name)
-    return loaders | {"sources": sources, "retired": lambda skip: retired_items(call, task, version, skip)}
+    return loaders | {"sources": sources, "retired": lambda skip: retired_items(call, task, version, skip, batch)}
 
 
 async def _header(call: Call, task: Task, version: int) -> Result:
-    row = await call.db.one(SQL.version_and_starter, ref=task.ref, version=version, starter=task.started_by)
-    expire_after = call.policy.tasks.expire_after
+    row = await call.db.one(SQL.header, ref=task.ref, version=version)
+    never_expires = task.status == "closed" or row["unfinished_run"]
+    expire_after = None if never_expires else call.policy.tasks.expire_after
     tiers = call.policy.promotion.tiers
     return task_header(call, task) | {
         "version": version,
@@ -136,7 +154,7 @@ async def _header(call: Call, task: Task, version: int) -> Result:
         "version_by": {"author": row["author"], "surface": row["surface"], "at": timestamp(row["at"])},
         "started_by": row["starter"],
         "created_at": timestamp(task.created_at),
-        "expires_at": timestamp(task.updated_at + expire_after) if expire_after and task.status != "closed" else None,
+        "expires_at": timestamp(task.updated_at + expire_after) if expire_after else None,
         "outcome": task.outcome,
         "promotion_policy": {name: {"reviewers": rule.reviewers} for name, rule in tiers.items() if rule.allowed},
     }

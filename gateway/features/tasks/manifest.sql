@@ -24,11 +24,13 @@ from task_source
 where tenant_id = :tenant and task_ref = :ref and from_version <= :version
 order by first_seq offset :skip limit :limit;
 
--- name: version_and_starter
--- Who made a version, and who started the task.
+-- name: header
+-- Who made a version, who started the task, and whether it is a run that cannot expire yet.
 select
     v.at, v.surface,
     (select subject from principal where tenant_id = :tenant and id = v.author_id) as author,
-    (select subject from principal where tenant_id = :tenant and id = :starter) as starter
+    (select subject from principal where tenant_id = :tenant and id = t.started_by) as starter,
+    t.run_digest is not null and has_unfinished_steps(t.tenant_id, t.ref) as unfinished_run
 from manifest_version v
+join task t on t.tenant_id = v.tenant_id and t.ref = v.task_ref
 where v.tenant_id = :tenant and v.task_ref = :ref and v.version = :version;

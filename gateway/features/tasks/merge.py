@@ -15,8 +15,8 @@ from gateway.features.tasks.current_state import (
     CurrentState,
     NewItem,
 )
-from gateway.features.tasks.items import FIELDS, LISTS, Item, fingerprint, parse_id
-from gateway.text import clip, json_size, text_size
+from gateway.features.tasks.items import FIELDS, LISTS, UNDERSTANDING, Item, fingerprint, parse_id
+from gateway.text import ELLIPSIS, clip, json_size, text_size
 from gateway.walk.entry import Author
 
 _QUOTE_BYTES = 600
@@ -63,7 +63,7 @@ def merge(
     gone = {item.id for item, _ in change.retired}
     live = {(item.section, item.fingerprint): item for item in standing.items if item.number and item.id not in gone}
     for section in LISTS:
-        if offered := getattr(state, section):
+        if offered := [new for new in getattr(state, section) if not new.cut]:
             _add(change, live, offered, pins, blank._replace(section=section), standing.last_numbers.get(section, 0))
     _check_against_rejections(change, state, live)
     _check_sizes(change, standing, live)
@@ -78,8 +78,7 @@ def _replace_fields(change: Change, standing: Standing, state: CurrentState, bas
     clashes = []
     for name in FIELDS:
         text, old = getattr(state, name), current.get(name)
-        # A date that is sent again with a new understanding must not give way to the time of that understanding.
-        if text is None or (old and old.text == text and not (name == "as_at" and state.current_understanding)):
+        if text is None or (old and _repeats(text, old) and not (name == "as_at" and _outdated(old, current, state))):
             continue
         if old and old.text != text and base is not None and old.from_version > base:
             clashes.append({"field": name, **_quoted(old, "current"), "yours": clip(text, 1200)})
@@ -92,6 +91,21 @@ def _replace_fields(change: Change, standing: Standing, state: CurrentState, bas
             data={"version": standing.version, "conflicts": clashes},
             reason="field_changed",
         )
+
+
+def _repeats(text: str, old: Item) -> bool:
+    """A working set may have shown only the beginning of a field. Sending that back must not lose the rest."""
+    return text == old.text or (
+        text.endswith(ELLIPSIS) and len(text) < len(old.text) and old.text.startswith(text[:-1])
+    )
+
+
+def _outdated(as_at: Item, current: Mapping[str, Item], state: CurrentState) -> bool:
+    """Whether a later understanding overrides the stored date, so that the same date has to be stored afresh."""
+    old, new = current.get(UNDERSTANDING), state.current_understanding
+    if old is None:
+        return new is not None
+    return old.from_version > as_at.from_version or (new is not None and not _repeats(new, old))
 
 
 def replaced_fields(change: Change) -> list[dict[str, Any]]:

@@ -17,6 +17,8 @@ from gateway.text import clip, json_size
 SQL = Queries(__file__)
 # A source's name is part of an index key.
 _MAX_SOURCE_BYTES = 2000
+# A rejection must still fit an item, which also counts its fields' names.
+_MAX_NOTE_BYTES = MAX_ITEM_BYTES - 50
 
 
 class NoteWalk(Arguments):
@@ -29,8 +31,8 @@ class NoteWalk(Arguments):
     def _complete(self) -> Self:
         if self.kind == "rejected" and not (self.why and self.why.strip()):
             raise field_error("missing_why", "why", "is required for a rejection, so that nobody reopens it")
-        if (size := json_size([self.target, self.why, self.evidence])) > MAX_ITEM_BYTES - 50:
-            raise too_large(f"The note has {size:,} bytes in all, and the limit is {MAX_ITEM_BYTES - 50:,}")
+        if (size := json_size([self.target, self.why, self.evidence])) > _MAX_NOTE_BYTES:
+            raise too_large(f"The note has {size:,} bytes in all, and the limit is {_MAX_NOTE_BYTES:,}")
         return self
 
 

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from gateway.features.tasks.items import UNDERSTANDING
 from gateway.text import ELLIPSIS, clip, clip_strings, json_size, text_size
 
-UNDERSTANDING = "current_understanding"
 REJECTIONS = "rejected_alternatives"
 _PROMISED_PART = 0.3
 _WEIGHTS = {UNDERSTANDING: 3, "accepted_findings": 2, "steps": 2}

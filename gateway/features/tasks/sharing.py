@@ -5,6 +5,7 @@ from datetime import timedelta
 from pydantic import Field
 
 from gateway.access.credentials import create_credential, local_principal
+from gateway.access.scopes import EVERYTHING, Authority
 from gateway.access.task import Task
 from gateway.access.tokens import ACCESS
 from gateway.arguments.fields import Duration, Name
@@ -32,6 +33,10 @@ async def share(call: Call, task: Task, arguments: Share) -> Result:
     if outside := task.readable_by(call.caller).missing(arguments.scopes):
         message = f"{', '.join(outside)} is outside the task's access_scope."
         raise Refusal("forbidden", message, f"Name scopes within {', '.join(task.access_scope)}.", reason="wider_scope")
+    if limited := Authority((EVERYTHING,), call.policy.withheld_from(arguments.surface)).missing(task.access_scope):
+        message = f"The policy serves {', '.join(limited)} only to some surfaces, so this token would open nothing."
+        hint = "Name one of them as its surface. `taskworld policy explain` lists them."
+        raise Refusal("forbidden", message, hint, reason="surface_not_allowed")
     subject = _guest(arguments.subject)
     token = await create_credential(
         call.db,

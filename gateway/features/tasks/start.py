@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from gateway.access.scopes import canonical_segment, simplified
 from gateway.access.task import Task, denial
+from gateway.arguments.fields import BLANK_IS_NONE
 from gateway.arguments.model import Arguments, at_most
 from gateway.db.queries import Queries
 from gateway.errors import Refusal
@@ -38,13 +39,14 @@ def _has_a_workflow(run_id: str) -> str:
 
 
 RunId = Annotated[str, at_most(200), AfterValidator(_has_a_workflow)]
+_Label = Annotated[Annotated[str, at_most(120)] | None, BLANK_IS_NONE]
 
 
 class StartTask(Arguments):
     intent: Annotated[str, at_most(MAX_INTENT_BYTES)] = Field(description="The goal, in the person's words.")
-    client: ClientName | None = Field(None, description="The firm's client that it is for.")
-    role: Annotated[str, at_most(120)] | None = Field(None, description="The lens of the work. Grants nothing.")
-    engagement_id: Annotated[str, at_most(120)] | None = None
+    client: Annotated[ClientName | None, BLANK_IS_NONE] = Field(None, description="The firm's client that it is for.")
+    role: _Label = Field(None, description="The lens of the work. Grants nothing.")
+    engagement_id: _Label = None
     access_scope: Scopes | None = Field(None, description="Fixed for good. Usually leave out.")
     run_id: RunId | None = Field(None, description="For automation: workflow/instance.")
     steps: StepNames = Field([])
@@ -59,14 +61,14 @@ async def start_task(call: Call, _: None, arguments: StartTask) -> Result:
     scope = await _access_scope(call, arguments, client)
     warning = await _warning(call, client) if client and not client.known else {}
     ref = new_ref()
-    client_name = client.name if client else None
-    named = (arguments.intent, arguments.client, client_name, arguments.engagement_id, arguments.run_id)
+    client_names = (client.name, *client.aliases) if client else ()
+    named = (arguments.intent, *client_names, arguments.engagement_id, arguments.run_id)
     created = await call.db.run(
         SQL.create,
         ref=ref,
         capability=new_capability(),
         intent=arguments.intent,
-        client=client_name,
+        client=client and client.name,
         client_slug=client and client.slug,
         role=arguments.role,
         engagement_id=arguments.engagement_id or f"e{ref[1:]}",
@@ -74,7 +76,7 @@ async def start_task(call: Call, _: None, arguments: StartTask) -> Result:
         run_id=arguments.run_id,
         run_digest=arguments.run_id and run_digest(arguments.run_id),
         ordered=arguments.ordered,
-        words=searchable(" ".join(filter(None, named))),
+        words=searchable(" ".join(filter(None, named)), single_letters=True),
         principal=call.caller.principal_id,
         now=call.now,
     )
@@ -136,7 +138,7 @@ async def _access_scope(call: Call, arguments: StartTask, client: Client | None)
             wanted.extend(scope for scope in call.policy.tasks.default_scopes if authority.holds(scope))
     scope = list(simplified(wanted))
     if not scope:
-        hint = "Name a client or a run_id, or give an access_scope from the authority that list_tasks shows."
+        hint = "Name a client or a run_id and leave access_scope out, or give one from the authority in list_tasks."
         raise Refusal("invalid_argument", "A task's `access_scope` cannot be empty.", hint, reason="empty_scope")
     if json_size(scope) > MAX_SCOPE_BYTES:
         message = f"`access_scope` has {json_size(scope):,} bytes, and the limit is {MAX_SCOPE_BYTES}."

@@ -1,6 +1,7 @@
 """The two ways to name a task: by its id, which is a capability, and by its ref, which is no secret."""
 
 import hashlib
+from dataclasses import replace
 from datetime import timedelta
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ from gateway.access.task import Task, denial
 from gateway.arguments.model import Arguments, at_most
 from gateway.db.queries import Queries, Query
 from gateway.errors import Refusal
+from gateway.masking import CAPABILITY
 from gateway.operation import Call, Target
 from gateway.times import LONGEST
 
@@ -74,12 +76,12 @@ def enter(call: Call, task: Task) -> Task:
     return task
 
 
-def no_such_task(reason: str) -> Refusal:
+def no_such_task(reason: str, finder: str = "list_tasks") -> Refusal:
     """One answer for every reason, so that it tells nobody whether the task exists."""
     return Refusal(
         "not_found",
         "No such task is open to you.",
-        "Look for it with list_tasks. If someone gave you this id, ask the task's owner for access, "
+        f"Look for it with {finder}. If someone gave you this id, ask the task's owner for access, "
         "quoting this reply's receipt.",
         reason=reason,
     )
@@ -95,16 +97,20 @@ class _Ref(Arguments):
 
 class TaskById(Target[Task]):
     arguments: type[Arguments] = _Id
+    _finder = "list_tasks"
 
     async def lock(self, call: Call, arguments: Any) -> Task | None:
         return await lock_by_id(call, arguments.task_world_id)
 
     def authorise(self, call: Call, found: Task | None) -> Task:
         if found is None:
-            raise no_such_task("unknown_task")
+            raise self._no_such_task("unknown_task")
         if reason := denial(call.caller, found, call.policy):
-            raise no_such_task(reason)
+            raise self._no_such_task(reason)
         return enter(call, found)
+
+    def _no_such_task(self, reason: str) -> Refusal:
+        return no_such_task(reason, self._finder)
 
     def identify(self, found: Task) -> str:
         return found.ref
@@ -114,13 +120,18 @@ class TaskByRef(TaskById):
     """A ref is in every log, so it serves only those who have already shown the id, and the administrator."""
 
     arguments = _Ref
+    _finder = "`taskworld task list`"
 
     async def lock(self, call: Call, arguments: Any) -> Task | None:
-        return await lock_by_ref(call, arguments.task_ref)
+        if not CAPABILITY.fullmatch(arguments.task_ref.strip()):
+            return await lock_by_ref(call, arguments.task_ref)
+        # People paste the id that they were handed, which is to show it.
+        found = await lock_by_id(call, arguments.task_ref)
+        return found and replace(found, joined=True)
 
     def authorise(self, call: Call, found: Task | None) -> Task:
         if found and not (found.joined or call.caller.is_administrator):
-            raise no_such_task("id_never_shown")
+            raise self._no_such_task("id_never_shown")
         return super().authorise(call, found)
 
 

@@ -11,11 +11,13 @@ from gateway.arguments.model import Arguments
 from gateway.db.queries import Queries
 from gateway.db.transaction import Row
 from gateway.operation import Call, Result
-from gateway.paging import decode_cursor, encode_cursor, room_after, take_within
+from gateway.paging import REPLY_BYTES, decode_cursor, encode_cursor, room_after, take_within
 from gateway.text import clip_strings, json_size
 from gateway.times import timestamp
 
 SQL = Queries(__file__)
+# Commands and the console have no context window to spare, and each page that they read is an entry on the walk.
+PAGE_BYTES_FOR_PEOPLE = 256_000
 # The kinds that `since_checkpoint` shows. A rejection is already in the manifest.
 NOTED_KINDS = ("opened", "note", "attached")
 Kind = Literal[
@@ -44,25 +46,38 @@ class ShowWalk(Arguments):
     cursor: Cursor | None = None
 
 
+class BrowseWalk(ShowWalk):
+    reads: bool = True
+    """False leaves out the entries that only looked at the task."""
+
+
 async def show_walk(call: Call, task: Task, arguments: ShowWalk) -> Result:
+    return await _page(call, task, arguments, REPLY_BYTES, reads=True)
+
+
+async def browse_walk(call: Call, task: Task, arguments: BrowseWalk) -> Result:
+    return await _page(call, task, arguments, PAGE_BYTES_FOR_PEOPLE, reads=arguments.reads)
+
+
+async def _page(call: Call, task: Task, arguments: ShowWalk, budget: int, *, reads: bool) -> Result:
     # The range is fixed on the first page: every page is itself an entry, so paging would otherwise never end.
     first, last, newest_first = 1, task.walk_seq - 1, arguments.newest_first
     kind = arguments.kind
     if arguments.cursor:
-        shape = tuple[Count, Count, bool, Kind | None]
-        first, last, newest_first, kind = decode_cursor(f"walk {task.ref}", arguments.cursor, shape)
+        shape = tuple[Count, Count, bool, Kind | None, bool]
+        first, last, newest_first, kind, reads = decode_cursor(f"walk {task.ref}", arguments.cursor, shape)
     queries = (SQL.oldest_of_kind, SQL.newest_of_kind) if kind else (SQL.oldest, SQL.newest)
     rows = await call.db.all(
-        queries[newest_first], ref=task.ref, first=first, last=last, kind=kind, limit=arguments.limit + 1
+        queries[newest_first], ref=task.ref, first=first, last=last, kind=kind, reads=reads, limit=arguments.limit + 1
     )
     fixed = {"task_ref": task.ref, "last_seq": task.walk_seq - 1}
-    room = room_after(fixed)
+    room = room_after(fixed, budget)
     entries = take_within((_entry(row, room) for row in rows[: arguments.limit]), room)
     cursor = None
     if len(entries) < len(rows):
         following = rows[len(entries)]["walk_seq"]
         rest = (first, following) if newest_first else (following, last)
-        cursor = encode_cursor(f"walk {task.ref}", (*rest, newest_first, kind))
+        cursor = encode_cursor(f"walk {task.ref}", (*rest, newest_first, kind, reads))
     return {**fixed, "entries": entries, "next_cursor": cursor}
 
 

@@ -2,12 +2,12 @@
 
 -- name: oldest
 select * from walk_view
-where tenant_id = :tenant and task_ref = :ref and walk_seq between :first and :last
+where tenant_id = :tenant and task_ref = :ref and walk_seq between :first and :last and (:reads or kind <> 'read')
 order by walk_seq limit :limit;
 
 -- name: newest
 select * from walk_view
-where tenant_id = :tenant and task_ref = :ref and walk_seq between :first and :last
+where tenant_id = :tenant and task_ref = :ref and walk_seq between :first and :last and (:reads or kind <> 'read')
 order by walk_seq desc limit :limit;
 
 -- name: oldest_of_kind

@@ -8,8 +8,8 @@ from pydantic import Field
 from gateway.access.task import Task
 from gateway.arguments.model import Arguments
 from gateway.db.queries import Queries
-from gateway.features.tasks.items import FIELDS, LISTS, Item
-from gateway.features.tasks.packing import UNDERSTANDING, Shelf, pack
+from gateway.features.tasks.items import FIELDS, LISTS, UNDERSTANDING, Item
+from gateway.features.tasks.packing import Shelf, pack
 from gateway.features.tasks.state import is_stale, join
 from gateway.features.tasks.walk import notes_since_checkpoint
 from gateway.operation import Call, Result
