@@ -7,6 +7,7 @@ import time
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import structlog
@@ -63,7 +64,10 @@ class Pipeline:
         self, requester: Requester, operation: AnyOperation, given: Mapping[str, Any], refusal: Refusal | None = None
     ) -> Reply:
         name = operation.logged_as or operation.name
-        entry = Entry(operation=name, kind=operation.kind, policy_version=self.policy.version, arguments=given)
+        new_entry = partial(
+            Entry, operation=name, kind=operation.kind, policy_version=self.policy.version, arguments=given
+        )
+        entry = new_entry()
         span = start_span(self.tracer, name, requester.traceparent) if self.tracer else None
         if span:
             requester = replace(requester, trace_id=format_trace_id(span.get_span_context().trace_id))
@@ -73,7 +77,13 @@ class Pipeline:
                 await self.gate.queue(turn, requester.proof, given)
                 if refusal:
                     raise refusal
-                reply = await self._carry_out(requester, operation, parse(operation.model, given), entry)
+                try:
+                    reply = await self._carry_out(requester, operation, parse(operation.model, given), entry)
+                except Refusal as first:
+                    if first.reason != "schema_changed":
+                        raise
+                    entry = new_entry()
+                    reply = await self._carry_out(requester, operation, parse(operation.model, given), entry)
             except Exception as error:
                 reply = await self._record_refusal(requester, entry, _as_refusal(error, entry))
         count_request(name, reply.refusal.code if reply.refusal else "ok", time.perf_counter() - entry.started)
@@ -122,7 +132,7 @@ class Pipeline:
         at = None
         try:
             shed_again = refusal.reason in _SHED and self._is_repeat(requester, refusal)
-            if refusal.reason != "database_unreachable" and not shed_again:
+            if refusal.reason not in ("database_unreachable", "schema_too_new") and not shed_again:
                 refusal, at = await self._append_refusal(requester, entry, refusal)
         except Refusal as second:
             refusal = second if second.code == "unauthenticated" else refusal

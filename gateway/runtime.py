@@ -58,7 +58,7 @@ async def open_pipeline(settings: Settings, tracer: Tracer | None = None) -> Asy
         if settings.embedded:
             await migrate(url)
         await check_schema(url)
-        async with open_database(url, settings.pool_size) as database:
+        async with open_database(url, settings.pool_size, settings.prepared_statements) as database:
             tokens = Tokens(lambda: open_key_ring(settings), settings.mcp_url)
             yield Pipeline(settings, policy, database, tokens, Gate(settings), tracer)
 

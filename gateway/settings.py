@@ -1,5 +1,6 @@
 """Every `TASKWORLD_*` variable."""
 
+import ipaddress
 from pathlib import Path
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -39,6 +40,10 @@ class Settings(BaseSettings):
         6000, ge=0, description="Requests a minute for one principal, per process. A tenant gets ten times it. 0: off."
     )
     pool_size: int = Field(16, ge=2, description="Database connections per process, at most.")
+    prepared_statements: bool | None = Field(
+        None, description="Whether to keep statements prepared. Unset: yes, unless a pooler such as PgBouncer is found."
+    )
+    drain_seconds: int = Field(0, ge=0, description="How long `serve` still takes requests after SIGTERM.")
     metrics_token: str | None = Field(None, repr=False, description="The bearer token for `/metrics`. Unset: off.")
     cli_approval: bool = Field(False, description="1 lets an administrator approve promotions on the command line.")
     log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="Of the process log.")
@@ -54,6 +59,14 @@ class Settings(BaseSettings):
     @classmethod
     def _any_case(cls, level: str) -> str:
         return level.lower()
+
+    @field_validator("trusted_proxies")
+    @classmethod
+    def _networks(cls, proxies: tuple[str, ...]) -> tuple[str, ...]:
+        try:
+            return tuple(str(ipaddress.ip_network(proxy, strict=False)) for proxy in proxies)
+        except ValueError:
+            raise ValueError("must list addresses or networks, such as 10.0.0.5,10.42.0.0/16") from None
 
     @field_validator("public_url", "url")
     @classmethod

@@ -7,7 +7,9 @@ from uuid import UUID
 
 import asyncpg
 
-from gateway.db.failures import FAILURES, UNREACHABLE, unavailable
+from gateway.db.failures import BUSY, FAILURES, schema_too_new, unavailable
+from gateway.db.pooler import Connector
+from gateway.db.schema import TOO_NEW_SQLSTATE, schema_guard
 from gateway.db.transaction import Connection, Transaction
 
 APP_ROLE = "taskworld_app"
@@ -41,7 +43,7 @@ class Database:
         opening = (
             f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL ROLE {role};"
             f" SET LOCAL taskworld.tenant = '{tenant or ''}'; SET LOCAL lock_timeout = '{LOCK_SECONDS}s';"
-            f" SET LOCAL idle_in_transaction_session_timeout = {int(seconds * 1000)}"
+            f" SET LOCAL idle_in_transaction_session_timeout = {int(seconds * 1000)}; {schema_guard()}"
         )
         committing = False
         deadline = asyncio.timeout(seconds)
@@ -79,9 +81,11 @@ class Database:
                 with suppress(asyncpg.InterfaceError):
                     connection.terminate()
                 attempts_left -= 1
-                if not isinstance(error, UNREACHABLE):
+                if getattr(error, "sqlstate", None) == TOO_NEW_SQLSTATE:
+                    raise schema_too_new() from error
+                if not isinstance(error, FAILURES):
                     raise
-                if not attempts_left:
+                if not attempts_left or isinstance(error, BUSY):
                     raise unavailable(error) from error
             else:
                 return connection
@@ -108,13 +112,14 @@ async def _keep_as_it_is(_connection: object) -> None:
 
 
 @asynccontextmanager
-async def open_database(url: str, pool_size: int) -> AsyncIterator[Database]:
+async def open_database(url: str, pool_size: int, prepared_statements: bool | None = None) -> AsyncIterator[Database]:
     """Connections are made when first needed, so this succeeds while the database is down."""
     pool = await asyncpg.create_pool(
         url,
         min_size=0,
         max_size=pool_size,
         timeout=CONNECT_SECONDS,
+        connect=Connector(prepared_statements),
         reset=_keep_as_it_is,
         server_settings={"application_name": "taskworld"},
     )

@@ -17,7 +17,9 @@ UNREACHABLE = (
     asyncpg.IdleInTransactionSessionTimeoutError,
     asyncpg.ReadOnlySQLTransactionError,
 )
-FAILURES = BUSY + UNREACHABLE
+# A migration added a column to what a prepared statement returns. asyncpg then prepares all of them anew.
+STALE = (asyncpg.InvalidCachedStatementError,)
+FAILURES = BUSY + UNREACHABLE + STALE
 
 
 def unavailable(error: BaseException, *, committing: bool = False, too_slow: bool = False) -> Refusal:
@@ -25,6 +27,10 @@ def unavailable(error: BaseException, *, committing: bool = False, too_slow: boo
         reason = "commit_unknown"
         message = "The database connection failed during the commit, so the change may or may not have been saved."
         hint = "Retry with the same arguments and the same idempotency_key. Without a key, read the state first."
+    elif isinstance(error, STALE):
+        reason = "schema_changed"
+        message = "The database was being upgraded. Nothing was changed."
+        hint = "Retry."
     elif too_slow or isinstance(error, BUSY):
         reason = "database_busy"
         message = "The request waited too long for the database. Nothing was changed."
@@ -40,4 +46,14 @@ def unavailable(error: BaseException, *, committing: bool = False, too_slow: boo
         data={"retry_after_seconds": 2},
         reason=reason,
         facts={"cause": type(error).__name__},
+    )
+
+
+def schema_too_new() -> Refusal:
+    return Refusal(
+        "unavailable",
+        "The database has been upgraded, and this gateway is too old to serve it. Nothing was changed.",
+        "Retry in a few seconds. If it goes on, tell the person that the gateway needs upgrading.",
+        data={"retry_after_seconds": 5},
+        reason="schema_too_new",
     )
