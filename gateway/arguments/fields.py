@@ -8,6 +8,8 @@ from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 from gateway.arguments.model import at_most
 from gateway.times import parse_duration
 
+MAX_LIMIT = 200
+
 
 def _one_line(text: str) -> str:
     if not text.isprintable():
@@ -24,7 +26,7 @@ BLANK_IS_NONE = BeforeValidator(lambda given: None if isinstance(given, str) and
 Name = Annotated[str, at_most(120), AfterValidator(_one_line)]
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Cursor = Annotated[str, at_most(4000, blank=True)]
-Limit = Annotated[int, Field(ge=1), AfterValidator(lambda limit: min(limit, 200))]
+Limit = Annotated[int, Field(ge=1), AfterValidator(lambda limit: min(limit, MAX_LIMIT))]
 # Fits an `integer` column.
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Moment = Annotated[AwareDatetime, Field(ge=datetime(1970, 1, 1, tzinfo=UTC), le=datetime(9000, 1, 1, tzinfo=UTC))]

@@ -1,4 +1,8 @@
-"""The shape of each file in `policies/`."""
+"""The shape of each file in `policies/`.
+
+Stored folders must keep loading. So a new top-level setting needs a value in the shipped file, and one below that level
+needs a default here.
+"""
 
 from datetime import timedelta
 from typing import Annotated, Any, Literal
@@ -90,3 +94,8 @@ class TierRule(PolicyPart):
 class PromotionFile(PolicyPart):
     tiers: dict[Tier, TierRule]
     proposer_may_approve: bool = False
+
+
+class RetentionFile(PolicyPart):
+    erase_tasks_after: Duration = None
+    erase_log_content_after: Duration = None

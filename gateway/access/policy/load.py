@@ -1,11 +1,14 @@
 """Finds and checks the policy files."""
 
 import hashlib
+from collections.abc import Callable
 from pathlib import Path
 
-from gateway.access.policy.files import PromotionFile, RolesFile, StagesFile, SurfacesFile, TasksFile
+from gateway.access.policy.files import PromotionFile, RetentionFile, RolesFile, StagesFile, SurfacesFile, TasksFile
 from gateway.access.policy.rules import Policy
 from gateway.access.policy.yaml_file import Location, YamlFile, suggestion
+from gateway.access.scopes import canonical_scope
+from gateway.access.surfaces import surface_label
 from gateway.errors import SetupError
 
 _PACKAGE = Path(__file__).parents[2]
@@ -14,42 +17,64 @@ DEFAULTS = _PACKAGE / "default_policies" if (_PACKAGE / "default_policies").is_d
 
 
 def load_policy(folder: Path | None) -> Policy:
-    """A file that `folder` lacks is taken from the defaults, so a folder stays valid when a release adds one."""
-    paths = policy_paths(folder)
-    files = {name: YamlFile(path) for name, path in paths.items()}
+    """A file or top-level setting that `folder` lacks is the default's, so it stays valid when a release adds one."""
+    files = {name: YamlFile(path) for name, path in policy_paths(folder).items()}
+    for name, default in policy_paths(None).items():
+        if files[name].path != default:
+            files[name].fill_from(YamlFile(default))
     roles = files["roles"].read_as(RolesFile)
     surfaces = files["surfaces"].read_as(SurfacesFile)
     stages = files["stages"].read_as(StagesFile)
     tasks = files["tasks"].read_as(TasksFile)
     promotion = files["promotion"].read_as(PromotionFile)
+    retention = files["retention"].read_as(RetentionFile)
 
     _check_name(files["roles"], ["default_role"], roles.default_role, list(roles.roles))
     for name, role in roles.roles.items():
         for index, included in enumerate(role.includes):
             _check_name(files["roles"], ["roles", name, "includes", index], included, list(roles.roles))
     _check_name(files["stages"], ["default_stage"], stages.default_stage, list(stages.stages))
+    _check_no_twins(files["surfaces"], "scope_limits", canonical_scope)
+    _check_no_twins(files["surfaces"], "result_bytes", surface_label)
 
-    said = "".join(part.model_dump_json() for part in (roles, surfaces, stages, tasks, promotion))
-    return Policy(hashlib.sha256(said.encode()).hexdigest()[:12], roles, surfaces, stages, tasks, promotion)
+    parts = (roles, surfaces, stages, tasks, promotion, retention)
+    said = "".join(part.model_dump_json() for part in parts)
+    return Policy(hashlib.sha256(said.encode()).hexdigest()[:12], *parts)
 
 
 def policy_paths(folder: Path | None) -> dict[str, Path]:
     defaults = {path.stem: path for path in sorted(DEFAULTS.glob("*.yaml"))}
     if folder is None:
         return defaults
-    if not folder.is_dir():
-        raise SetupError(f"{folder}: the policy folder does not exist. Check TASKWORLD_POLICIES.")
     own: dict[str, Path] = {}
-    for path in sorted(folder.iterdir()):
+    for path in _listed(folder):
+        name, _, ending = path.name.lower().partition(".")
+        # A misnamed file would silently leave the default in force. Notepad and TextEdit add `.txt` unasked.
+        if name in defaults and ending in ("yaml.txt", "yml.txt"):
+            raise SetupError(f"{path}:1: is not read under this name; rename it to {name}.yaml")
         if path.suffix.lower() not in (".yaml", ".yml") or path.name.startswith("."):
             continue
         name = path.stem.lower()
-        # A misnamed file would silently leave the default in force.
         if name not in defaults:
             raise SetupError(f"{path}:1: is not a policy file{suggestion(path.name, (f'{n}.yaml' for n in defaults))}")
         if own.setdefault(name, path) != path:
             raise SetupError(f"{path}:1: {own[name].name} is the same policy file; keep one of them")
     return defaults | own
+
+
+def _listed(folder: Path) -> list[Path]:
+    try:
+        return sorted(folder.iterdir())
+    except OSError as error:
+        raise SetupError(f"{folder}: cannot be read as a folder of policy files: {error.strerror}") from None
+
+
+def _check_no_twins(file: YamlFile, setting: str, canonical: Callable[[str], str]) -> None:
+    """YAML refuses a key that is repeated, but not one that is spelled in two ways."""
+    seen: dict[str, str] = {}
+    for key in file.keys_of(setting):
+        if (first := seen.setdefault(canonical(key), key)) != key:
+            raise file.mistake([setting, key], f"is the same as {first!r}; keep one of them")
 
 
 def _check_name(file: YamlFile, location: Location, name: str, defined: list[str]) -> None:

@@ -4,7 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gateway.access.actions import Action
-from gateway.access.policy.files import PromotionFile, Role, RolesFile, StagesFile, SurfacesFile, TasksFile
+from gateway.access.policy.files import (
+    PromotionFile,
+    RetentionFile,
+    Role,
+    RolesFile,
+    StagesFile,
+    SurfacesFile,
+    TasksFile,
+)
 from gateway.access.scopes import Authority, simplified
 
 
@@ -17,6 +25,7 @@ class Policy:
     stages: StagesFile
     tasks: TasksFile
     promotion: PromotionFile
+    retention: RetentionFile
 
     def actions(self, roles: Iterable[str]) -> frozenset[Action]:
         return frozenset(("connect", *(action for role in self._expanded(roles) for action in role.may)))

@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import warnings
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,20 +23,35 @@ Location = Sequence[str | int]
 class YamlFile:
     def __init__(self, path: Path) -> None:
         self.path = path
-        text = read_text(path)
+        # Text copied from a web page has no-break spaces, which YAML does not take for spaces.
+        text = read_text(path).replace("\N{NO-BREAK SPACE}", " ")
+        if not text.strip():
+            # Most likely a failed copy, which must not quietly lift the firm's limits.
+            raise SetupError(f"{path}:1: is empty; restore it, or delete it to use the default")
         try:
-            self._data = YAML(typ="rt").load(text)
+            with warnings.catch_warnings(action="ignore"):
+                self._data = YAML(typ="rt").load(text)
         except MarkedYAMLError as error:
             # A parser notices an unclosed bracket or quote late, so the place where it opened is the useful one.
             unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
             mark = error.context_mark if unclosed else error.problem_mark or error.context_mark
             cause = str(error.problem).partition(" with value")[0].replace("character '\\t'", "a tab (use spaces)")
-            raise SetupError(f"{path}:{mark.line + 1}: {cause}") from None
+            raise SetupError(f"{path}:{mark.line + 1 if mark else 1}: {cause}") from None
         except ReaderError as error:
             line = text.count("\n", 0, error.position) + 1
             raise SetupError(f"{path}:{line}: a control character is not allowed here") from None
-        except (ValueError, TypeError, RecursionError) as error:
+        except Exception as error:  # An odd tag, date or directive gets whatever error Python has for it.
             raise SetupError(f"{path}:1: cannot be read as YAML: {error}") from None
+
+    def fill_from(self, defaults: "YamlFile") -> None:
+        """Take over the top-level settings that this file does not name."""
+        if self._data is None:
+            self._data = {}
+        if isinstance(self._data, dict):
+            self._data.update({name: value for name, value in defaults._data.items() if name not in self._data})
+
+    def keys_of(self, setting: str) -> list[str]:
+        return list(self._data.get(setting) or ())
 
     def read_as(self, model: type[Model]) -> Model:
         try:
@@ -72,7 +88,7 @@ def read_text(path: Path) -> str:
 
 
 def suggestion(word: object, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(str(word), list(known), n=1)
+    nearest = difflib.get_close_matches(str(word).lower(), list(known), n=1)
     return f"; did you mean {nearest[0]!r}?" if nearest else ""
 
 
@@ -84,7 +100,7 @@ def _cause(problem: ErrorDetails, model: type[BaseModel]) -> str:
             names = (name for part in parts for name in part.get("properties", ()))
             return "is not a known setting" + suggestion(problem["loc"][-1], names)
         case "missing":
-            return "is missing"
+            return "needs a value"
         case "literal_error":
             expected = problem["ctx"]["expected"]
             nearest = suggestion(problem["input"], expected.split("'")[1::2])

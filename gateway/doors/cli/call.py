@@ -17,7 +17,7 @@ commands = typer.Typer()
 
 @commands.command(rich_help_panel="Work", epilog="""Example: taskworld call list_tasks '{"query": "account review"}'""")
 def call(
-    tool: Annotated[str, typer.Argument(autocompletion=lambda: list(TOOLS))],
+    tool: Annotated[str, typer.Argument(help="Such as list_tasks.", autocompletion=lambda: list(TOOLS))],
     arguments: Annotated[str, typer.Argument(metavar="[JSON]", help="An object, or - to read standard input.")] = "{}",
     tenant: TenantOption = None,
 ) -> None:
@@ -26,6 +26,7 @@ def call(
         raise SetupError(f"There is no tool {tool!r}. There are: {', '.join(TOOLS)}.")
     try:
         given = json.loads(sys.stdin.buffer.read() if arguments == "-" else arguments)
+        json.dumps(given, allow_nan=False)  # Python reads NaN and 1e999, which JSON cannot carry.
     except (ValueError, RecursionError) as error:
         raise SetupError(f"The arguments are not JSON: {error}.") from None
     if not isinstance(given, dict):

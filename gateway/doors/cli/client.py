@@ -13,7 +13,7 @@ commands = typer.Typer()
 
 @commands.command(epilog='Example: taskworld client add "Altis Group" --alias Altis')
 def add(
-    name: str,
+    name: Annotated[str, typer.Argument(help="Its scope is made from this: Altis Group gets client/altis-group.")],
     alias: Annotated[list[str] | None, typer.Option(help="Another name for it. Repeat for more.")] = None,
     tenant: TenantOption = None,
 ) -> None:
@@ -23,7 +23,7 @@ def add(
     show(f"{client['name']} has the scope {client['scope']}. Aliases: {cell(client['aliases'])}")
 
 
-@commands.command("list")
+@commands.command("list", epilog="Example: taskworld client list --json")
 def list_(tenant: TenantOption = None, as_json: JsonOption = False) -> None:
     """List the clients."""
     with beside_database(tenant) as local:

@@ -91,14 +91,18 @@ def _whole(policy: Policy) -> str:
     lines += [f"Scope {scope} is served only to: {cell(list(served))}" for scope, served in limits.items()]
     lines += [
         f"Stages: {', '.join(policy.stages.stages)} (default {policy.stages.default_stage})",
-        f"Stale after: {_span(policy.tasks.stale_after)}",
-        f"Expired after: {_span(policy.tasks.expire_after)}",
+        f"Stale, without a write, after: {_span(policy.tasks.stale_after)}",
+        f"Expired, without a write, after: {_span(policy.tasks.expire_after)}",
         f"Read only inside a task: {cell(list(policy.tasks.task_only_scopes))}",
     ]
     for tier, rule in policy.promotion.tiers.items():
         lines.append(f"Promotion to {tier}: " + (f"{rule.reviewers} must approve" if rule.allowed else "forbidden"))
+    lines += [
+        f"Ended tasks are erased after: {_span(policy.retention.erase_tasks_after)}",
+        f"Log content outside tasks is erased after: {_span(policy.retention.erase_log_content_after)}",
+    ]
     return "\n".join(lines)
 
 
 def _span(duration: timedelta | None) -> str:
-    return "never" if duration is None else f"{str(duration).removesuffix(', 0:00:00')} without a write"
+    return "never" if duration is None else str(duration).removesuffix(", 0:00:00")

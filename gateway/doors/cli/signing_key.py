@@ -28,7 +28,7 @@ def generate(
     say(f"Wrote {output}. Set TASKWORLD_SIGNING_KEYS to its path, and keep it apart from the database's backups.")
 
 
-@commands.command()
+@commands.command(epilog="Example: taskworld signing-key rotate")
 def rotate() -> None:
     """Sign with new keys from now on. The old ones stay in the ring, so what they signed stays valid."""
     settings = load_settings()

@@ -1,21 +1,22 @@
 """`taskworld task list | show | walk | diff | export | attach`."""
 
 import hashlib
+import re
 import sys
 from enum import StrEnum
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.markdown import Markdown
 
+from gateway.arguments.fields import MAX_LIMIT
 from gateway.doors.cli.connection import Connection, connect
 from gateway.doors.cli.handover import comparison, describe_change, handover
 from gateway.doors.cli.options import JsonOption, TaskRef, TenantOption
 from gateway.doors.cli.output import cell, say, show, show_json, show_rows
 from gateway.errors import SetupError
+from gateway.masking import mask_secrets
 from gateway.operation import Result
 
 commands = typer.Typer()
@@ -40,11 +41,11 @@ def list_(
     columns = {"task_ref": "TASK_REF", "status": "STATUS", "stale": "STALE", "updated_at": "UPDATED"}
     columns |= {"started_by": "STARTED BY", "client": "CLIENT", "intent": "INTENT"}
     with connect(tenant) as gateway:
-        tasks = gateway.listed("task/list", "tasks", query=" ".join(words or ()), status=status)
-        show_rows(tasks, columns, as_json=as_json, if_none="No tasks.")
+        tasks = gateway.listed("task/list", "tasks", query=" ".join(words or ()), status=status, limit=MAX_LIMIT)
+        show_rows(tasks, columns, as_json=as_json, if_none="No task matches." if words or status else "No tasks.")
 
 
-@commands.command("show")
+@commands.command("show", epilog="Example: taskworld task show REF --version 3")
 def show_(
     task_ref: TaskRef, version: VersionOption = None, tenant: TenantOption = None, as_json: JsonOption = False
 ) -> None:
@@ -54,12 +55,15 @@ def show_(
     if as_json:
         show_json(manifest)
     elif sys.stdout.isatty():
+        from rich.console import Console
+        from rich.markdown import Markdown
+
         Console().print(Markdown(handover(manifest), hyperlinks=False))
     else:
         show(handover(manifest))
 
 
-@commands.command()
+@commands.command(epilog="Example: taskworld task walk REF --kind rejected")
 def walk(
     task_ref: TaskRef,
     kind: Annotated[str | None, typer.Option(help="Such as opened, rejected, note, checkpoint or refused.")] = None,
@@ -69,7 +73,9 @@ def walk(
 ) -> None:
     """Show all that happened in a task: who, from which surface, and with what outcome."""
     with connect(tenant) as gateway:
-        entries = gateway.listed("task/walk", "entries", task_ref=task_ref, kind=kind, newest_first=bool(last))
+        entries = gateway.listed(
+            "task/walk", "entries", task_ref=task_ref, kind=kind, newest_first=bool(last), limit=last or MAX_LIMIT
+        )
         if last:
             entries = reversed(list(islice(entries, last)))
         rows = entries if as_json else ({**entry, "what": _what(entry)} for entry in entries)
@@ -84,13 +90,16 @@ def diff(
     old: Annotated[
         str | None, typer.Argument(metavar="[FROM | OTHER_REF]", help="A version, or a second task.")
     ] = None,
-    new: Annotated[int | None, typer.Argument(metavar="[TO]", help="A later version.")] = None,
+    new: Annotated[int | None, typer.Argument(metavar="[TO]", min=1, help="A later version.")] = None,
     tenant: TenantOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Compare two versions of a task, by default its last two, or compare two tasks."""
+    other_task = old is not None and not re.fullmatch(r"\d{1,10}", old)
+    if other_task and new is not None:
+        raise SetupError(f"{old!r} is not a version. Give two version numbers, or a second task and nothing after it.")
     with connect(tenant) as gateway:
-        if old and not old.isdecimal():
+        if old and other_task:
             changes = comparison(whole_manifest(gateway, task_ref), whole_manifest(gateway, old))
         else:
             new = new or gateway.call("task/manifest", task_ref=task_ref, section="version")["version"]
@@ -119,12 +128,13 @@ def export(
     with connect(tenant) as gateway:
         manifest = whole_manifest(gateway, task_ref, version)
         if form is Format.markdown and not as_json:
-            return show(handover(manifest))
+            return show(handover(_masked(manifest)))
         changes = gateway.listed(
             "task/manifest", "changes", task_ref=task_ref, since_version=0, version=manifest["version"]
         )
-        entries = gateway.listed("task/walk", "entries", task_ref=task_ref)
-        show_json({"format": 1, **manifest, "changes": list(changes), "walk": list(entries)}, indent=True)
+        entries = gateway.listed("task/walk", "entries", task_ref=task_ref, limit=MAX_LIMIT)
+        whole = {"format": 1, **manifest, "changes": list(changes), "walk": list(entries)}
+    show_json(_masked(whole), indent=True)
 
 
 @commands.command(epilog="Example: taskworld task attach REF ~/.claude/projects/app/1f0c.jsonl")
@@ -155,6 +165,15 @@ def whole_manifest(gateway: Connection, task_ref: str, version: int | None = Non
             elif name not in _PAGING_FIELDS:
                 manifest[name] = part
     return manifest
+
+
+def _masked(value: Any) -> Any:
+    """A model may have written the task's id, or a token, into any text."""
+    if isinstance(value, dict):
+        return {name: _masked(part) for name, part in value.items()}
+    if isinstance(value, list):
+        return [_masked(part) for part in value]
+    return mask_secrets(value) if isinstance(value, str) else value
 
 
 def _what(entry: Result) -> str:

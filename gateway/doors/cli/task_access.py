@@ -1,4 +1,4 @@
-"""`taskworld task share | unshare | rotate | reopen`."""
+"""`taskworld task share | unshare | rotate | close | reopen`."""
 
 from typing import Annotated
 
@@ -40,7 +40,7 @@ def share(
     say(f"It works at {shared['url']} until {cell(shared['expires_at'], 'at')}. Wiki scope: {cell(shared['scopes'])}")
 
 
-@commands.command()
+@commands.command(epilog="Example: taskworld task unshare REF --subject kim")
 def unshare(
     task_ref: TaskRef,
     subject: Annotated[str | None, typer.Option(help="One guest.", show_default="all")] = None,
@@ -53,7 +53,7 @@ def unshare(
     show(f"Ended {revoked} {'share' if revoked == 1 else 'shares'}.")
 
 
-@commands.command()
+@commands.command(epilog="Example: taskworld task rotate REF")
 def rotate(task_ref: TaskRef, tenant: TenantOption = None, yes: YesOption = False, as_json: JsonOption = False) -> None:
     """Replace a task's id, after a leak, and print the new one. A run is unpublished for good, so it asks first."""
     with connect(tenant) as gateway:
@@ -66,9 +66,21 @@ def rotate(task_ref: TaskRef, tenant: TenantOption = None, yes: YesOption = Fals
     say("The old id no longer works. Its starter finds the task with list_tasks; everyone else needs the new id.")
 
 
-@commands.command()
+@commands.command(epilog='Example: taskworld task close REF --outcome "Presented on Tuesday"')
+def close(
+    task_ref: TaskRef,
+    outcome: Annotated[str | None, typer.Option(help="How it ended.")] = None,
+    tenant: TenantOption = None,
+) -> None:
+    """Close a task. It stays readable, and can be reopened."""
+    with connect(tenant) as gateway:
+        gateway.call("task/close", task_ref=task_ref, outcome=outcome)
+    show("The task is closed.")
+
+
+@commands.command(epilog="Example: taskworld task reopen REF")
 def reopen(task_ref: TaskRef, tenant: TenantOption = None) -> None:
     """Let a closed or expired task take writes again."""
     with connect(tenant) as gateway:
         was = gateway.call("task/reopen", task_ref=task_ref)["was"]
-    show(f"{task_ref} is open." if was == "open" else f"{task_ref} was {was}, and is open again.")
+    show("The task is open." if was == "open" else f"The task was {was}, and is open again.")

@@ -24,7 +24,7 @@ def create(name: Annotated[str, typer.Argument(help="Letters, digits and hyphens
     show(f"Created the tenant {canonical}. Next: taskworld token issue --tenant {canonical} --subject NAME")
 
 
-@commands.command("list")
+@commands.command("list", epilog="Example: taskworld tenant list --json")
 def list_(as_json: JsonOption = False) -> None:
     """List the tenants."""
     with beside_database() as local:

@@ -27,7 +27,7 @@ def issue(
         print(local.call("token/issue", subject=subject, roles=role, scopes=scope, surface=surface, ttl=ttl)["token"])
 
 
-@commands.command("list")
+@commands.command("list", epilog="Example: taskworld token list --subject dana --live")
 def list_(
     subject: Annotated[str | None, typer.Option(help="Only this subject's.")] = None,
     live: Annotated[bool, typer.Option("--live", help="Leave out the expired and the revoked.")] = False,
