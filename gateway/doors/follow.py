@@ -1,7 +1,133 @@
-from starlette.routing import BaseRoute
+"""Following the log: one request, logged once, and authorised again for each batch."""
 
-from gateway.pipeline import Pipeline
+import asyncio
+import signal
+import time
+from collections import Counter
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
+from contextlib import aclosing
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.routing import BaseRoute, Route
+
+from gateway.access.caller import Requester
+from gateway.arguments.parse import parse
+from gateway.doors.bearer import challenge, identify
+from gateway.doors.wire import HTTP_STATUS, parse_json, read_body, retry_headers
+from gateway.errors import Refusal
+from gateway.features.audit.entries import Stretch, find, load, resolved
+from gateway.features.audit.feature import FOLLOW
+from gateway.features.audit.tail import Follow, require_within
+from gateway.operation import Result
+from gateway.pipeline import Pipeline, Reply
+from gateway.text import to_json
+from gateway.walk.verify import chain_head
+
+PATH = "/audit/follow"
+POLL_SECONDS = 0.2
+HEARTBEAT_SECONDS = 5
+BATCH = 500
+MAX_FOLLOWS = 20
+"""For one token or sign-in, in one process."""
+# Proxies must pass each line on as it comes.
+STREAM_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+_following: Counter[object] = Counter()
+
+
+async def follow(pipeline: Pipeline, requester: Requester, given: Mapping[str, Any]) -> AsyncGenerator[Result]:
+    """Yield `{"entries": [...], "cursor": ...}`, oldest first, until the server drains. `given` is a `Follow`.
+
+    The first batch comes at once and is empty, as are heartbeats. Send the last `cursor` as `after` to resume.
+    Raises a Refusal: at the first step if the request is refused, and later if access ends or the database goes away.
+    """
+    if _following[requester.proof] >= MAX_FOLLOWS:
+        message = f"This token is already following the log {MAX_FOLLOWS} times."
+        refusal = Refusal("rate_limited", message, "Close one of them.", reason="too_many_follows")
+        _raise_if_refused(await pipeline.refuse(requester, FOLLOW, refusal))
+    _following[requester.proof] += 1
+    try:
+        opened = _raise_if_refused(await pipeline.run(requester, FOLLOW, given))
+        yield {"entries": [], "cursor": opened["after"], "receipt": opened["receipt"]}
+        async with aclosing(_batches(pipeline, requester, parse(Follow, given), opened)) as batches:
+            async for batch in batches:
+                yield batch
+    finally:
+        _following.subtract([requester.proof])
+        if not _following[requester.proof]:
+            del _following[requester.proof]
+
+
+async def _batches(pipeline: Pipeline, requester: Requester, asked: Follow, opened: Result) -> AsyncGenerator[Result]:
+    tenant, after, sent_at = requester.proof.tenant_id, int(opened["after"]), time.monotonic()
+    async with pipeline.database.request(tenant) as db:
+        filters = await resolved(db, asked, datetime.fromisoformat(opened["now"]))
+    while not draining():
+        async with pipeline.database.request(tenant) as db:
+            head = (await chain_head(db)).position
+        require_within(after, head)
+        heartbeat = time.monotonic() - sent_at >= HEARTBEAT_SECONDS
+        if after < head or heartbeat:
+            # After reading the head, so that nothing from after a revocation is sent.
+            caller = await pipeline.check(requester)
+            caller.require(FOLLOW.action)
+            async with pipeline.database.request(tenant, FOLLOW.seconds) as db:
+                positions, left = await find(db, filters, Stretch(after + 1, head), BATCH)
+                entries = await load(db, positions, caller.authority)
+            after = left.first - 1 if left else head
+            if entries or heartbeat:
+                yield {"entries": entries, "cursor": str(after)}
+                sent_at = time.monotonic()
+        if after == head:
+            await asyncio.sleep(POLL_SECONDS)
+
+
+def draining() -> bool:
+    """ASGI tells an app of a shutdown only once its requests have ended, so ask the server that handles the signal."""
+    server = getattr(signal.getsignal(signal.SIGTERM), "__self__", None)
+    return bool(getattr(server, "should_exit", False))
+
+
+def _raise_if_refused(reply: Reply) -> Result:
+    if reply.refusal:
+        reply.refusal.data = {**reply.refusal.data, "receipt": reply.body["receipt"]}
+        raise reply.refusal
+    return reply.body
 
 
 def routes(pipeline: Pipeline) -> list[BaseRoute]:
-    return []
+    async def endpoint(request: Request) -> Response:
+        try:
+            requester = replace(await identify(pipeline, request.headers), protocol="api")
+            batches = follow(pipeline, requester, await _arguments(pipeline, requester, request))
+            first = await anext(batches)
+        except Refusal as refusal:
+            if refusal.code == "unauthenticated":
+                return challenge(pipeline, refusal)
+            return JSONResponse({"error": refusal.as_json()}, HTTP_STATUS[refusal.code], retry_headers(refusal))
+        return StreamingResponse(_lines(first, batches), media_type="application/x-ndjson", headers=STREAM_HEADERS)
+
+    return [Route(PATH, endpoint, methods=["POST"])]
+
+
+async def _arguments(pipeline: Pipeline, requester: Requester, request: Request) -> Mapping[str, Any]:
+    try:
+        given = parse_json(await read_body(request) or b"{}")
+        if isinstance(given, dict):
+            return given
+        raise Refusal("invalid_argument", "The body is not a JSON object.", "Send the filters as one.")
+    except Refusal as refusal:
+        return _raise_if_refused(await pipeline.refuse(requester, FOLLOW, refusal))
+
+
+async def _lines(first: Result, batches: AsyncGenerator[Result]) -> AsyncIterator[str]:
+    async with aclosing(batches):
+        yield to_json(first) + "\n"
+        try:
+            async for batch in batches:
+                yield to_json(batch) + "\n"
+        except Refusal as refusal:
+            yield to_json({"error": refusal.as_json()}) + "\n"

@@ -1,0 +1,76 @@
+"""Paging through the log, and the request that opens a follow."""
+
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from gateway.arguments.fields import Cursor
+from gateway.errors import Refusal
+from gateway.features.audit.entries import MAX_PAGE, Stretch, find, load, narrowed, resolved
+from gateway.features.audit.filters import Filters, Position
+from gateway.operation import Call, Result
+from gateway.paging import decode_cursor, encode_cursor
+from gateway.walk.verify import chain_head
+
+_LISTING = "audit"
+MAX_BACKLOG = 10_000
+
+
+class Tail(Filters):
+    after: Position | None = None
+    """An entry's `cursor`, or 0: read on from there, oldest first. Without it, the newest entries come first."""
+    limit: Annotated[int, Field(ge=1), AfterValidator(lambda limit: min(limit, MAX_PAGE))] = 50
+    cursor: Cursor | None = None
+
+
+class Follow(Filters):
+    after: Position | None = None
+    last: Annotated[int, Field(ge=0, le=MAX_BACKLOG)] = 0
+    """Without `after`, how many earlier entries to begin with."""
+
+
+async def tail(call: Call, _: None, arguments: Tail) -> Result:
+    """A page can be short or empty and still have a `next_cursor`. `head` is the `after` for what comes later."""
+    filters = await resolved(call.db, arguments, call.now)
+    # The stretch is fixed on the first page: every page is itself an entry, so paging would otherwise never end.
+    if arguments.cursor:
+        head, *rest = decode_cursor(_LISTING, arguments.cursor, tuple[Position, Position, Position, bool])
+        stretch = Stretch(*rest)
+    else:
+        head = (await chain_head(call.db)).position
+        require_within(arguments.after or 0, head)
+        stretch = await narrowed(call.db, filters, Stretch((arguments.after or 0) + 1, head, arguments.after is None))
+    positions, left = await find(call.db, filters, stretch, arguments.limit)
+    call.entry.result = {"entries": len(positions)}
+    return {
+        "entries": await load(call.db, positions, call.caller.authority),
+        "head": str(head),
+        "next_cursor": encode_cursor(_LISTING, (head, left.first, left.last, left.newest_first)) if left else None,
+    }
+
+
+async def open_follow(call: Call, _: None, arguments: Follow) -> Result:
+    """Work out the position after which the stream begins."""
+    filters = await resolved(call.db, arguments, call.now)
+    head = (await chain_head(call.db)).position
+    require_within(arguments.after or 0, head)
+    stretch = await narrowed(call.db, filters, Stretch((arguments.after or 0) + 1, head, arguments.after is None))
+    if not stretch:
+        after = head
+    elif arguments.after is not None:
+        after = stretch.first - 1
+    else:
+        positions, _left = await find(call.db, filters, stretch, arguments.last)
+        after = positions[-1] - 1 if positions else head
+    call.entry.result = {"after": after}
+    return {"after": str(after)}
+
+
+def require_within(after: int, head: int) -> None:
+    if after > head:
+        raise Refusal(
+            "invalid_argument",
+            f"The cursor {after} is past the end of the log, which has {head} entries.",
+            "If it is this tenant's, the log was cut off or restored from a backup: run `taskworld audit verify`.",
+            reason="cursor_past_end",
+        )

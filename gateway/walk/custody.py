@@ -1,0 +1,34 @@
+"""Entries about the data itself. Verification consults them, so their content is never erased."""
+
+from typing import Any
+
+import pydantic_core
+
+from gateway.db.queries import Queries
+from gateway.db.transaction import Transaction
+from gateway.walk.append import append
+from gateway.walk.entry import Author, Entry
+
+SQL = Queries(__file__)
+KIND = "custody"
+ERASE_TASK = "task/erase"
+RETENTION_TASK = "retention/task"
+RETENTION_LOG = "retention/log"
+EXPORT = "tenant/export"
+IMPORT = "tenant/import"
+
+
+async def append_as_administrator(db: Transaction, surface: str, entry: Entry) -> None:
+    """For system entry points, which have no caller."""
+    row = await db.one(SQL.administrator)
+    entry.corpus_version = row["corpus_version"]
+    await append(db, Author(row["id"], None, row["subject"], surface, surface_verified=True), entry)
+
+
+async def latest_result(db: Transaction, operation: str) -> dict[str, Any]:
+    """The result of the newest such entry. It is empty if there is none, or if somebody has damaged it."""
+    try:
+        result = pydantic_core.from_json(await db.value(SQL.latest, operation=operation) or "{}")["result"]
+    except (ValueError, KeyError, TypeError):
+        return {}
+    return result if isinstance(result, dict) else {}
