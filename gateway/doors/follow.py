@@ -1,7 +1,6 @@
 """Following the log: one request, logged once, and authorised again for each batch."""
 
 import asyncio
-import signal
 import time
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
@@ -17,6 +16,7 @@ from starlette.routing import BaseRoute, Route
 from gateway.access.caller import Requester
 from gateway.arguments.parse import parse
 from gateway.doors.bearer import challenge, identify
+from gateway.doors.health import DRAINING
 from gateway.doors.wire import HTTP_STATUS, parse_json, read_body, retry_headers
 from gateway.errors import Refusal
 from gateway.features.audit.entries import Stretch, find, load, resolved
@@ -51,7 +51,7 @@ async def follow(pipeline: Pipeline, requester: Requester, given: Mapping[str, A
     _following[requester.proof] += 1
     try:
         opened = _raise_if_refused(await pipeline.run(requester, FOLLOW, given))
-        yield {"entries": [], "cursor": opened["after"], "receipt": opened["receipt"]}
+        yield {"entries": [], "cursor": opened["after"], "receipt": opened["receipt"], "period": opened["period"]}
         async with aclosing(_batches(pipeline, requester, parse(Follow, given), opened)) as batches:
             async for batch in batches:
                 yield batch
@@ -65,7 +65,7 @@ async def _batches(pipeline: Pipeline, requester: Requester, asked: Follow, open
     tenant, after, sent_at = requester.proof.tenant_id, int(opened["after"]), time.monotonic()
     async with pipeline.database.request(tenant) as db:
         filters = await resolved(db, asked, datetime.fromisoformat(opened["now"]))
-    while not draining():
+    while not DRAINING.is_set():
         async with pipeline.database.request(tenant) as db:
             head = (await chain_head(db)).position
         require_within(after, head)
@@ -83,12 +83,6 @@ async def _batches(pipeline: Pipeline, requester: Requester, asked: Follow, open
                 sent_at = time.monotonic()
         if after == head:
             await asyncio.sleep(POLL_SECONDS)
-
-
-def draining() -> bool:
-    """ASGI tells an app of a shutdown only once its requests have ended, so ask the server that handles the signal."""
-    server = getattr(signal.getsignal(signal.SIGTERM), "__self__", None)
-    return bool(getattr(server, "should_exit", False))
 
 
 def _raise_if_refused(reply: Reply) -> Result:

@@ -28,7 +28,7 @@ def followed(connection: Connection, arguments: Result) -> Generator[Result]:
                     say("Following again.")
                 began, lost = True, False
                 yield from batch["entries"]
-                arguments = {**arguments, "after": batch["cursor"]}
+                arguments = {**arguments, **batch.get("period", {}), "after": batch["cursor"]}
         except Refusal as refusal:
             if not began or refusal.code not in ("unavailable", "rate_limited"):
                 raise

@@ -19,7 +19,7 @@ _BETWEEN_HEADS = re.compile(r"(?:[\s,\[\]\ufeff\x1a]|#.*)*")
 
 def read_heads(sources: list[str]) -> list[Result]:
     """Each source is a file of heads, `-` for standard input, or a head itself."""
-    heads = []
+    heads: list[Result] = []
     for source in sources:
         if source.lstrip().startswith("{"):
             heads += _parsed(source, "--head")

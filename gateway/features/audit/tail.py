@@ -7,9 +7,10 @@ from pydantic import AfterValidator, Field
 from gateway.arguments.fields import Cursor
 from gateway.errors import Refusal
 from gateway.features.audit.entries import MAX_PAGE, Stretch, find, load, narrowed, resolved
-from gateway.features.audit.filters import Filters, Position
+from gateway.features.audit.filters import Filters, Position, moment
 from gateway.operation import Call, Result
 from gateway.paging import decode_cursor, encode_cursor
+from gateway.times import timestamp
 from gateway.walk.verify import chain_head
 
 _LISTING = "audit"
@@ -63,7 +64,9 @@ async def open_follow(call: Call, _: None, arguments: Follow) -> Result:
         positions, _left = await find(call.db, filters, stretch, arguments.last)
         after = positions[-1] - 1 if positions else head
     call.entry.result = {"after": after}
-    return {"after": str(after)}
+    # An age would mean a later time when the follow is resumed, and so leave a gap.
+    times = {"since": moment(filters.since, call.now), "until": moment(filters.until, call.now)}
+    return {"after": str(after), "period": {name: timestamp(time) for name, time in times.items() if time}}
 
 
 def require_within(after: int, head: int) -> None:
