@@ -1,0 +1,148 @@
+"""What a reviewer does: approve, edit or reject."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Annotated
+
+from pydantic import Field
+
+from gateway.access.policy.files import Tier
+from gateway.arguments.fields import Name
+from gateway.arguments.model import Arguments, at_most
+from gateway.db.transaction import Row
+from gateway.errors import Refusal
+from gateway.features.promotion import reviewers
+from gateway.features.promotion.flags import screening
+from gateway.features.promotion.proposals import Lesson, add_proposal, decide, review_url
+from gateway.features.promotion.propose import Text, Title
+from gateway.features.promotion.screen import Flag
+from gateway.features.promotion.tiers import lesson_folder, require_allowed
+from gateway.features.tasks.clients import client_scope
+from gateway.features.wiki.derived import store_derived_page
+from gateway.operation import Call, Result
+
+MAX_WAIVERS = 100
+Reason = Annotated[str, at_most(500)]
+
+
+class _Decision(Arguments):
+    reviewer: Name | None = None
+    """For whom the administrator acts."""
+
+
+class Waiver(Arguments):
+    bare = "reason"
+    flag: Annotated[str, at_most(100)] | None = None
+    """None stands for every flag that no other waiver names."""
+    reason: Reason
+
+
+class Approve(_Decision):
+    waive: list[Waiver] = Field([], max_length=MAX_WAIVERS)
+
+
+async def approve(call: Call, proposal: Row, arguments: Approve) -> Result:
+    reviewers.require_approving_session(call)
+    if call.caller.is_administrator and arguments.reviewer is None:
+        message = "`reviewer` is missing: an approval names the person who gave it."
+        raise Refusal("invalid_argument", message, "Add --reviewer NAME.", reason="no_reviewer")
+    reviewer = await reviewers.acting_reviewer(call, arguments.reviewer)
+    approvals = await call.db.all(reviewers.SQL.approvals, id=proposal["id"])
+    needed = reviewers.require_may_approve(call, proposal, reviewer.id, approvals)
+    lesson = Lesson.of(proposal)
+    waived = await _clear_flags(call, proposal, arguments.waive, reviewers.waivers(approvals))
+
+    count = len(approvals) + await call.db.run(
+        reviewers.SQL.add_approval,
+        id=proposal["id"],
+        reviewer_id=reviewer.id,
+        now=call.now,
+        waived=[flag.id for flag in waived],
+        reasons=list(waived.values()),
+    )
+    page_id = None
+    if count >= needed:
+        page_id = (await store_derived_page(call, lesson.folder, lesson.title, lesson.text, lesson.pages)).page_id
+        await decide(call, proposal, "approved", reviewer.id, page_id=page_id)
+
+    listed = [{**flag.as_json(), "reason": reason} for flag, reason in waived.items()]
+    call.entry.note |= {"reviewer": reviewer.subject, "tier": lesson.tier, "waived": listed}
+    call.entry.guard = sorted({*call.entry.guard, *(client_scope(flag.client) for flag in waived if flag.client)})
+    call.entry.result = {"status": "approved" if page_id else "pending", "page": page_id}
+    progress = {"approvals": count, "approvals_needed": needed}
+    return {"proposal_id": proposal["id"], **call.entry.result, **progress, "waived": listed}
+
+
+async def _clear_flags(
+    call: Call, proposal: Row, given: Sequence[Waiver], earlier: Mapping[str, object]
+) -> dict[Flag, str]:
+    """The flags that this approval waives, with reasons. Refuses while one that blocks is left."""
+    screened = await screening(call, Lesson.of(proposal), proposal["access_scope"])
+    limit = reviewers.flags_limited_to(call, proposal)
+    seen = screened.flags(limit)
+    reasons = {waiver.flag: waiver.reason for waiver in given}
+    if unknown := sorted(filter(None, reasons.keys() - {flag.id for flag in seen})):
+        message = f"This proposal has no flag {unknown[0]!r}."
+        raise Refusal("invalid_argument", message, "Name a flag by the id shown with it.", reason="unknown_flag")
+    standing = [flag for flag in seen if flag.id not in earlier]
+    waived = {flag: reason for flag in standing if (reason := reasons.get(flag.id) or reasons.get(None))}
+    if proposal["tier"] == "client":
+        return waived
+    if left := [flag.as_json() for flag in standing if flag not in waived]:
+        named = "; ".join(f'{flag["id"]} "{flag["match"]}"' for flag in left[:5]) + ("; …" if left[5:] else "")
+        raise Refusal(
+            "conflict",
+            f"Flagged text cannot enter {proposal['tier']}: {named}.",
+            "Edit the text, or waive each flag with a reason.",
+            data={"flags": left},
+            reason="flagged",
+        )
+    # Someone who approves their own proposal is not shown other clients' names, and so cannot waive them.
+    if limit and any(flag not in seen and flag.id not in earlier for flag in screened.flags()):
+        message = "This proposal needs a reviewer other than its proposer."
+        raise Refusal("forbidden", message, "Ask another reviewer.", reason="flagged_beyond_authority")
+    return waived
+
+
+class Edit(_Decision):
+    title: Title | None = None
+    text: Text | None = None
+    tier: Tier | None = None
+
+
+async def edit(call: Call, proposal: Row, arguments: Edit) -> Result:
+    """The new text is a new proposal, which no earlier approval or waiver counts for."""
+    reviewer = await reviewers.acting_reviewer(call, arguments.reviewer)
+    reviewers.require_pending(proposal)
+    before = Lesson.of(proposal)
+    lesson = replace(before, **arguments.model_dump(exclude={"reviewer", "proposal_id"}, exclude_none=True))
+    if lesson == before:
+        message = "The title, text and tier are the same as before, so nothing was changed."
+        raise Refusal("invalid_argument", message, "Give a new title, text or tier.", reason="unchanged")
+    require_allowed(call.policy, lesson.tier)
+    lesson = replace(lesson, folder=lesson_folder(lesson.tier, proposal["client_slug"], proposal["access_scope"]))
+
+    edited = await add_proposal(call, proposal["task_ref"], lesson, editing=proposal, by=reviewer.id)
+    await decide(call, proposal, "superseded", reviewer.id)
+    call.entry.result["proposal_id"] = edited
+    screened = await screening(call, lesson, proposal["access_scope"])
+    return {
+        "proposal_id": edited,
+        "replaces": proposal["id"],
+        "status": "pending",
+        "tier": lesson.tier,
+        "flags": [flag.as_json() for flag in screened.flags(reviewers.flags_limited_to(call, proposal))],
+        "review_url": review_url(call, edited),
+    }
+
+
+class Reject(_Decision):
+    reason: Reason | None = None
+
+
+async def reject(call: Call, proposal: Row, arguments: Reject) -> Result:
+    reviewer = await reviewers.acting_reviewer(call, arguments.reviewer)
+    reviewers.require_pending(proposal)
+    await decide(call, proposal, "rejected", reviewer.id, reason=arguments.reason)
+    call.entry.note |= {"reviewer": reviewer.subject, "reason": arguments.reason}
+    return {"proposal_id": proposal["id"], "status": "rejected"}

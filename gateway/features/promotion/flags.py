@@ -1,0 +1,51 @@
+"""Runs the screen against the firm's clients as they stand now, so that one added after a proposal is found too."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gateway.access.scopes import Authority
+from gateway.db.queries import Queries
+from gateway.features.promotion.proposals import Lesson
+from gateway.features.promotion.screen import Flag, screen
+from gateway.features.tasks.clients import client_scope
+from gateway.features.wiki.links import read_link, resolve
+from gateway.features.wiki.pages import parse_page
+from gateway.features.wiki.store import pages_named
+from gateway.operation import Call
+
+SQL = Queries(__file__)
+
+
+@dataclass(frozen=True)
+class Screening:
+    lesson: Lesson
+    names: list[tuple[str, str]]
+    client_links: list[str]
+
+    def flags(self, known_to: Authority | None = None) -> list[Flag]:
+        """With `known_to`, exactly what the screen would find if the firm had no clients outside that authority."""
+        names = [(name, slug) for name, slug in self.names if known_to is None or _knows(known_to, slug)]
+        found = screen({"title": self.lesson.title, "text": self.lesson.text}, names, self.client_links)
+        if self.lesson.tier != "client":
+            return found
+        own = self.lesson.folder.split("/")[1]
+        return [flag for flag in found if flag.client != own and flag.kind != "client_link"]
+
+
+async def screening(call: Call, lesson: Lesson, access_scope: Sequence[str]) -> Screening:
+    rows = await call.db.all(SQL.client_names, access_scope=access_scope)
+    names = [(row["name"], row["slug"]) for row in rows]
+    return Screening(lesson, names, await _client_links(call, lesson, Authority(tuple(access_scope))))
+
+
+def _knows(authority: Authority, slug: str) -> bool:
+    return bool(authority.within([client_scope(slug)]).granted)
+
+
+async def _client_links(call: Call, lesson: Lesson, reach: Authority) -> list[str]:
+    """The links that would lead a reader with the task's scope to a client's page by its name or alias."""
+    page = parse_page(f"{lesson.folder}/lesson", "lesson", f"---\n---\n{lesson.title}\n\n{lesson.text}")
+    links = {target: read_link(page.id, target) for target in page.links}
+    named = await pages_named(call, reach, (link.name for link in links.values() if link.name))
+    resolved = resolve(page.id, links, set(), named)
+    return [target for target, found in resolved.items() if found.startswith("client/")]

@@ -1,0 +1,113 @@
+"""Keeping proposals, and who may reach one."""
+
+import secrets
+from dataclasses import asdict, dataclass, fields
+from typing import Annotated, Any, Literal
+from uuid import UUID
+
+from gateway.access.policy.files import Tier
+from gateway.access.task import Task
+from gateway.arguments.model import Arguments, at_most
+from gateway.db.queries import Queries
+from gateway.db.transaction import Row, Transaction
+from gateway.errors import Refusal
+from gateway.features.promotion.tiers import reviewers_needed
+from gateway.operation import Call, Result, Target
+
+SQL = Queries(__file__)
+PROMOTIONS = "promotions"
+Status = Literal["pending", "approved", "rejected", "superseded"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lesson:
+    """What a proposal's id stands for, and what an approval is of."""
+
+    tier: Tier
+    folder: str
+    title: str
+    text: str
+    pages: list[str]
+    pointers: list[str]
+
+    @classmethod
+    def of(cls, proposal: Row) -> "Lesson":
+        return cls(**{field.name: proposal[field.name] for field in fields(cls)})
+
+
+async def add_proposal(call: Call, task_ref: str, lesson: Lesson, *, editing: Row | None = None, by: UUID) -> str:
+    proposal_id = f"p-{secrets.token_hex(6)}"
+    await call.db.run(
+        SQL.add,
+        **asdict(lesson),
+        id=proposal_id,
+        task_ref=task_ref,
+        proposer_id=editing["proposer_id"] if editing else by,
+        surface=editing["surface"] if editing else call.caller.surface,
+        editor_id=by if editing else None,
+        replaces=editing["id"] if editing else None,
+        now=call.now,
+    )
+    return proposal_id
+
+
+async def decide(
+    call: Call, proposal: Row, status: Status, by: UUID, *, reason: str | None = None, page_id: str | None = None
+) -> None:
+    await call.db.run(SQL.decide, id=proposal["id"], status=status, now=call.now, by=by, reason=reason, page_id=page_id)
+
+
+def review_url(call: Call, proposal_id: str) -> str:
+    return f"{call.settings.base_url}/console/promotions/{proposal_id}"
+
+
+async def verdicts(call: Call, task: Task) -> list[Result]:
+    """The task's section `promotions`. It has no flags or waivers, which could name other clients."""
+    shown = []
+    for row in await call.db.all(SQL.of_task, ref=task.ref):
+        verdict = {"proposal_id": row["id"], "title": row["title"], "tier": row["tier"], "status": row["status"]}
+        if row["status"] == "pending":
+            verdict |= {"approvals": row["approved"], "approvals_needed": reviewers_needed(call.policy, row["tier"])}
+        page = row["page_id"] if row["page_id"] and call.caller.authority.reaches(row["page_id"]) else None
+        outcome = {"by": row["decider"], "reason": row["reason"], "page": page, "replaced_by": row["replaced_by"]}
+        shown.append(verdict | {name: value for name, value in outcome.items() if value})
+    return shown
+
+
+async def erase_proposals(db: Transaction, task_ref: str) -> None:
+    await db.run(SQL.erase, ref=task_ref)
+
+
+class _Id(Arguments):
+    proposal_id: Annotated[str, at_most(200)]
+
+
+class _ById(Target[Row]):
+    """A proposal is its task's text, so a reviewer must hold the task's whole scope, and the page's place too."""
+
+    arguments = _Id
+
+    async def lock(self, call: Call, arguments: Any) -> Row | None:
+        # The last part of a review_url serves too.
+        proposal_id = arguments.proposal_id.strip().rstrip("/").rpartition("/")[2].lower()
+        await call.db.run(SQL.lock_task_of, id=proposal_id)
+        proposal = await call.db.first(SQL.one, id=proposal_id)
+        if proposal:
+            call.now = proposal["now"]
+            # Erased with the task, but kept off its walk: a waiver can name a client that the task must not know of.
+            call.entry.name_task(proposal["task_ref"], proposal["access_scope"])
+            call.entry.note["proposal_id"] = proposal["id"]
+        return proposal
+
+    def authorise(self, call: Call, found: Row | None) -> Row:
+        if found and not call.caller.authority.missing([*found["access_scope"], found["folder"]]):
+            return found
+        raise Refusal(
+            "not_found",
+            "No such proposal is open to you.",
+            "See `taskworld promotion list`. A reviewer must hold all the scopes of the task that proposed it.",
+            reason="scope_not_held" if found else "unknown_proposal",
+        )
+
+
+PROPOSAL = _ById()
