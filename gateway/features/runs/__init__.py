@@ -1,0 +1,1 @@
+"""Steps that are never repeated: claims, leases and results."""

@@ -1,0 +1,101 @@
+"""Asking for permission to carry out a step."""
+
+import math
+from datetime import timedelta
+from typing import Annotated
+
+from pydantic import Field
+
+from gateway.access.task import Task
+from gateway.arguments.fields import Count
+from gateway.arguments.model import Arguments, at_most
+from gateway.db.queries import Queries
+from gateway.errors import Refusal
+from gateway.features.runs.step import FINISHED, Step
+from gateway.features.runs.steps import find_step, unknown_step
+from gateway.features.tasks.state import require_open
+from gateway.operation import Call, Result
+from gateway.times import timestamp
+
+SQL = Queries(__file__)
+MAX_LEASE_SECONDS = 30 * 86400
+StepName = Annotated[str, at_most(200)]
+
+
+class ClaimStep(Arguments):
+    step: StepName
+    lease_seconds: int = Field(300, ge=1, le=MAX_LEASE_SECONDS, description="Default 300.")
+    attempt: Count | None = Field(None, description="Renews your live claim.")
+    retry_attempt: Count | None = Field(None, description="Takes over an in_doubt attempt.")
+
+
+async def claim_step(call: Call, task: Task, arguments: ClaimStep) -> Result:
+    step, other = await find_step(call, task, arguments.step)
+    if step is None or step.retired:
+        raise await unknown_step(call, task, arguments.step)
+    call.entry.note = {"step": step.name}
+    answer = await _answer(call, task, step, other, arguments)
+    call.entry.result = {name: answer[name] for name in ("status", "attempt") if name in answer}
+    return {"step": step.name, **answer}
+
+
+async def _answer(call: Call, task: Task, step: Step, other: Step | None, arguments: ClaimStep) -> Result:
+    if step.status in FINISHED:
+        return {**step.standing(), "guidance": "Do not do this step again."}
+    require_open(task)
+    if step.status == "claimed":
+        if arguments.attempt == step.attempt:
+            return await _grant(call, task, step, step.attempt, arguments)
+        return _busy(call, step)
+    # A lapsed claim is not renewed: every worker that meets it is told its attempt, and only one may go on.
+    if step.status == "in_doubt" and arguments.retry_attempt != step.attempt:
+        return _in_doubt(step)
+    if step.status != "in_doubt" and arguments.attempt:
+        # A late heartbeat must not begin an attempt that nobody is going to carry out.
+        raise Refusal(
+            "conflict",
+            f"Attempt {arguments.attempt} holds no claim to renew: the step is {step.status}.",
+            "To make a new attempt, call claim_step without attempt.",
+            data=step.standing(),
+            reason="no_claim_to_renew",
+        )
+    if task.ordered and other and other.number < step.number:
+        return {"status": "blocked", "next_step": other.name, "guidance": "Do not act. Finish next_step first."}
+    return await _grant(call, task, step, step.attempt + 1, arguments)
+
+
+async def _grant(call: Call, task: Task, step: Step, attempt: int, arguments: ClaimStep) -> Result:
+    until = call.now + timedelta(seconds=arguments.lease_seconds)
+    key = await call.db.value(
+        SQL.grant, ref=task.ref, fingerprint=step.fingerprint, attempt=attempt, now=call.now, until=until
+    )
+    granted = {
+        "status": "claimed",
+        "attempt": attempt,
+        "downstream_key": str(key),
+        "lease_expires_at": timestamp(until),
+        "guidance": "Go ahead, giving the service downstream_key as its idempotency key if it takes one. "
+        "Then call mark_step_done with this attempt.",
+    }
+    return {**granted, "previous_result": step.result} if step.result else granted
+
+
+def _busy(call: Call, step: Step) -> Result:
+    """The attempt is left out, so that the loser of a race does not send it back and renew the winner's claim."""
+    assert step.lease_expires_at is not None
+    return {
+        "status": "busy",
+        "retry_after_seconds": math.ceil((step.lease_expires_at - call.now).total_seconds()),
+        "guidance": "Do not act. This step is claimed, and the lease is still running.",
+    }
+
+
+def _in_doubt(step: Step) -> Result:
+    assert step.claimed_at is not None
+    return {
+        **step.standing(),
+        "claimed_at": timestamp(step.claimed_at),
+        "guidance": "Do not act yet: the lease ran out with no result, so the action may have happened. Check. If it "
+        f"did, call mark_step_done with attempt {step.attempt}. If it did not, or the service honours downstream_key, "
+        f"call claim_step with retry_attempt {step.attempt}. If you cannot tell, ask a person.",
+    }

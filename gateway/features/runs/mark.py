@@ -1,0 +1,110 @@
+"""Recording how a step ended."""
+
+import json
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, Field
+
+from gateway.access.task import Task
+from gateway.arguments.fields import Count
+from gateway.arguments.model import Arguments, at_most, too_large
+from gateway.db.queries import Queries
+from gateway.errors import Refusal
+from gateway.features.runs.claim import StepName
+from gateway.features.runs.step import FINISHED, HELD, Step
+from gateway.features.runs.steps import find_step, unknown_step
+from gateway.features.tasks.state import require_open
+from gateway.operation import Call, Result
+from gateway.text import json_size, to_json
+
+SQL = Queries(__file__)
+# A step with its result always fits one page.
+MAX_RESULT_BYTES = 4096
+
+
+def _within_limit(result: dict[str, Any]) -> dict[str, Any]:
+    if (size := json_size(result)) > MAX_RESULT_BYTES:
+        raise too_large(f"has {size:,} bytes, and the limit is {MAX_RESULT_BYTES:,}")
+    return result
+
+
+class MarkStep(Arguments):
+    step: StepName
+    result: Annotated[dict[str, Any], AfterValidator(_within_limit)] | None = Field(
+        None, description="The ids that it created."
+    )
+    outcome: Literal["done", "failed", "skipped", "waiting"] = Field("done", description="Default done.")
+    attempt: Count | None = Field(None, description="From claim_step.")
+
+
+class Settle(MarkStep):
+    why: Annotated[str, at_most(1000, blank=True)] | None = None
+
+
+async def mark_step_done(call: Call, task: Task, arguments: MarkStep) -> Result:
+    # The note outlives a refusal, which is how the walk keeps a late result for a person to see.
+    offered = {"step": arguments.step, "marked": arguments.outcome, "attempt": arguments.attempt}
+    call.entry.note |= {name: part for name, part in {**offered, "result": arguments.result}.items() if part}
+    step, other = await find_step(call, task, arguments.step)
+    # A step that was retired while it was being carried out still gets its result.
+    if step is None or (step.retired and step.status == "pending"):
+        raise await unknown_step(call, task, arguments.step)
+
+    repeated = step.status == arguments.outcome and _canonical(step.result) == _canonical(arguments.result)
+    _require_current_attempt(step, arguments.attempt, repeated)
+    if not repeated:
+        await _write(call, task, step, arguments)
+    unfinished = [other] if other else []
+    if arguments.outcome not in FINISHED and not step.retired:
+        unfinished.append(step)
+    return {
+        "step": step.name,
+        "status": arguments.outcome,
+        "attempt": step.attempt,
+        "result": step.result if repeated else arguments.result,
+        "next_step": min(unfinished, key=lambda step: step.number).name if unfinished else None,
+    }
+
+
+async def settle(call: Call, task: Task, arguments: Settle) -> Result:
+    if arguments.why:
+        call.entry.note["why"] = arguments.why
+    return await mark_step_done(call, task, arguments)
+
+
+def _require_current_attempt(step: Step, attempt: int | None, repeated: bool) -> None:
+    if attempt and step.attempt and attempt != step.attempt:
+        message = f"This step is at attempt {step.attempt}, not {attempt}."
+        hint = "Do not retry or redo the step. Your result is on the walk; tell the person if it may be a duplicate."
+        raise _conflict(step, message, hint, "attempt_superseded")
+    if not attempt and step.attempt > 1 and not repeated and step.status not in FINISHED:
+        message = f"This step has had {step.attempt} attempts, so marking it needs `attempt`."
+        hint = "Send the attempt that claim_step gave you or, if you have checked what happened, the one shown here."
+        raise _conflict(step, message, hint, "attempt_needed")
+
+
+async def _write(call: Call, task: Task, step: Step, arguments: MarkStep) -> None:
+    if step.status in FINISHED:
+        message = f"This step is already {step.status}, with another outcome or result, and a result is written once."
+        hint = "Go on with the result that stands. Yours is on the walk; tell the person if it may be a duplicate."
+        raise _conflict(step, message, hint, "result_stands")
+    if step.status not in HELD:
+        require_open(task)
+    await call.db.run(
+        SQL.mark,
+        ref=task.ref,
+        fingerprint=step.fingerprint,
+        status=arguments.outcome,
+        result=None if arguments.result is None else to_json(arguments.result),
+        now=call.now,
+        is_open=task.status == "open",
+    )
+
+
+def _conflict(step: Step, message: str, hint: str, reason: str) -> Refusal:
+    return Refusal("conflict", f"{message} Nothing was changed.", hint, data=step.standing(), reason=reason)
+
+
+def _canonical(result: Result | None) -> str:
+    """As text, because to Python true equals 1."""
+    return json.dumps(result or {}, sort_keys=True)

@@ -1,0 +1,66 @@
+"""Finding a task's steps. The caller holds the task's lock, which is all the locking that steps need."""
+
+from collections.abc import Sequence
+
+from gateway.access.task import Task
+from gateway.db.queries import Queries
+from gateway.db.transaction import Transaction
+from gateway.errors import Refusal
+from gateway.features.runs.step import FINISHED, Step
+from gateway.features.tasks.items import LISTS, fingerprint
+from gateway.operation import Call, Result
+from gateway.paging import take_within
+from gateway.text import to_json
+
+SQL = Queries(__file__)
+SECTION = "steps"
+# More than fit one reply.
+BATCH = 200
+_NAMES_BYTES = 3000
+
+
+async def find_step(call: Call, task: Task, name: str) -> tuple[Step | None, Step | None]:
+    """The step of that name, even if it is retired, and the first other step that is unfinished."""
+    mark = fingerprint(name)
+    steps = [Step.of(row, call.now) for row in await call.db.all(SQL.named_and_next, ref=task.ref, fingerprint=mark)]
+    named = next((step for step in steps if step.fingerprint == mark), None)
+    return named, next((step for step in steps if step is not named), None)
+
+
+async def unknown_step(call: Call, task: Task, name: str) -> Refusal:
+    known = [row["name"] for row in await call.db.all(SQL.page, ref=task.ref, after=0, limit=None)]
+    names = take_within(known, _NAMES_BYTES)
+    message = f"This task has no `step` {to_json(name)}. Its steps are: {', '.join(names) or 'none'}"
+    more = f", and {len(known) - len(names):,} more that get_task lists" if len(names) < len(known) else ""
+    hint = "Use one of those names. Steps are named in start_task, and checkpoint_task can add more."
+    return Refusal("invalid_argument", f"{message}{more}.", hint, data={"steps": names}, reason="unknown_step")
+
+
+async def steps_after(call: Call, task: Task, number: int) -> list[Step]:
+    return [Step.of(row, call.now) for row in await call.db.all(SQL.page, ref=task.ref, after=number, limit=BATCH)]
+
+
+async def first_unfinished(call: Call, task: Task) -> str | None:
+    name: str | None = await call.db.value(SQL.first_unfinished, ref=task.ref)
+    return name
+
+
+async def as_items(call: Call, task: Task) -> list[Result]:
+    """For working sets and manifests, where a step is an item like any other."""
+    items = []
+    for row in await call.db.all(SQL.items, ref=task.ref):
+        step = Step.of(row, call.now)
+        item: Result = {"id": f"{LISTS[SECTION]}{step.number}", "text": step.name, "name": step.name}
+        item["status"] = step.status
+        details = {"attempt": step.attempt, "result": step.results()["result"]}
+        item |= {name: part for name, part in details.items() if part}
+        items.append(item | {"author": row["author"], "surface": row["surface"]})
+    return items
+
+
+def first_wanted(items: Sequence[Result]) -> int:
+    return next((index for index, item in enumerate(items) if item["status"] not in FINISHED), len(items))
+
+
+async def erase_steps(db: Transaction, ref: str) -> None:
+    await db.run(SQL.erase, ref=ref)

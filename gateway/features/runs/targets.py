@@ -1,0 +1,66 @@
+"""A run_id publishes its task to all who hold its scope, so a run can be named without its capability."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from gateway.access.task import Task, denial
+from gateway.arguments.model import Arguments, field_error
+from gateway.db.queries import Queries
+from gateway.features.tasks.targets import BY_ID, TaskByRef, TaskName, lock_by_id, lock_by_run_id
+from gateway.operation import Call, Target
+
+SQL = Queries(__file__)
+
+
+class _RunOrId(Arguments):
+    run_id: TaskName | None = None
+    task_world_id: TaskName | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_not_given(cls, given: Any) -> Any:
+        return {name: value for name, value in given.items() if value != ""} if isinstance(given, dict) else given
+
+    @model_validator(mode="after")
+    def _one_of_them(self) -> Self:
+        if not self.run_id and not self.task_world_id:
+            raise field_error("no_task", "run_id", "or `task_world_id` is required")
+        return self
+
+
+@dataclass(frozen=True, slots=True)
+class _Sought:
+    task: Task | None
+    by_run_id: bool
+
+
+class TaskByRunOrId(Target[Any]):
+    """Handlers get the task, or None for a run_id that is unknown or out of reach: the caller cannot tell which."""
+
+    arguments: type[Arguments] = _RunOrId
+
+    async def lock(self, call: Call, arguments: Any) -> _Sought:
+        if arguments.task_world_id:
+            return _Sought(await lock_by_id(call, arguments.task_world_id), by_run_id=False)
+        run = await lock_by_run_id(call, arguments.run_id)
+        if run and (reason := denial(call.caller, run, call.policy) or (None if run.run_id else "run_unpublished")):
+            call.entry.reason = reason
+            # This request is going to commit without entering the walk, which would leave a gap there.
+            await call.db.run(SQL.give_back_place, ref=run.ref)
+            run = None
+        return _Sought(run, by_run_id=True)
+
+    def authorise(self, call: Call, found: _Sought | None) -> Task | None:
+        assert found is not None
+        return None if found.by_run_id and found.task is None else BY_ID.authorise(call, found.task)
+
+
+class RunByRef(TaskByRef):
+    def authorise(self, call: Call, found: Task | None) -> Task:
+        return BY_ID.authorise(call, found) if found and found.run_id else super().authorise(call, found)
+
+
+BY_RUN_OR_ID = TaskByRunOrId()
+RUN_BY_REF = RunByRef()
