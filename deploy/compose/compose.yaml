@@ -3,6 +3,7 @@ name: taskworld
 
 x-taskworld: &taskworld
   image: taskworld
+  init: true
   pull_policy: never
   read_only: true
   tmpfs: [/tmp]
@@ -18,6 +19,7 @@ x-gateway: &gateway
     TASKWORLD_SIGNING_KEYS: ${SIGNING_KEYS:?run ./configure.sh}
     TASKWORLD_PUBLIC_URL: https://${DOMAIN:?run ./configure.sh}
     TASKWORLD_TRUSTED_PROXIES: 172.29.87.2
+    TASKWORLD_METRICS_TOKEN: ${METRICS_TOKEN:?run ./configure.sh}
     TASKWORLD_DRAIN_SECONDS: 5
   networks: [front, back]
   depends_on:

@@ -18,6 +18,7 @@ DOMAIN=$domain
 POSTGRES_PASSWORD=$(password)
 OWNER_PASSWORD=$(password)
 SERVER_PASSWORD=$(password)
+METRICS_TOKEN=$(password)
 SIGNING_KEYS='$keys'
 END
 echo "Wrote $file. Keep a copy somewhere safe, then run: docker compose up -d"

@@ -15,9 +15,6 @@ spec:
     metadata:
       labels:
         app.kubernetes.io/name: taskworld
-      annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "8765"
     spec:
       automountServiceAccountToken: false
       # Otherwise the Service below would set TASKWORLD_PORT to tcp://...

@@ -1,8 +1,8 @@
 """Numbered, forward-only, checksummed migrations, and the check that a gateway can serve a schema."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
@@ -80,11 +80,15 @@ def not_migrated(pending: Sequence[Migration]) -> SetupError:
     return SetupError(f"The database {lack}. Run `taskworld migrate`.")
 
 
+async def is_migrated(connection: Connection) -> bool:
+    return bool(await connection.fetchval("select to_regclass('schema_migration')"))
+
+
 async def pending_migrations(connection: Connection) -> list[Migration]:
     """Raises SetupError for a schema that no migration of this version can make servable."""
+    if not await is_migrated(connection):
+        return list(known_migrations())
     async with connection.transaction():
-        if not await connection.fetchval("select to_regclass('schema_migration')"):
-            return list(known_migrations())
         await connection.execute(f"SET LOCAL lock_timeout = '{CHECK_SECONDS}s'; SET LOCAL ROLE {SYSTEM_ROLE}")
         return _pending(await connection.fetch("select * from schema_migration"), known_migrations())
 
@@ -131,15 +135,20 @@ async def connected(url: str) -> AsyncIterator[Connection]:
             raise SetupError(f"Taskworld needs PostgreSQL {OLDEST_POSTGRES} or later.")
         if connection.get_settings().server_encoding != "UTF8":
             raise SetupError("The database must have the UTF8 encoding: CREATE DATABASE ... ENCODING 'UTF8'.")
-        yield connection
+        with explained():
+            yield connection
+    finally:
+        connection.terminate()
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
     except asyncpg.InsufficientPrivilegeError as error:
         raise SetupError(
             f"The database refused: {error.args[0]}. To migrate, log in as the database's owner. To serve, log in as a "
             f"member of {APP_ROLE} and {SYSTEM_ROLE}. deploy/postgres/setup.sql makes such logins."
         ) from error
     except (*UNREACHABLE, asyncpg.PostgresError) as error:
-        raise SetupError(
-            f"The database failed: {error}. Check it and TASKWORLD_DATABASE_URL, and try again."
-        ) from error
-    finally:
-        connection.terminate()
+        raise SetupError(f"The database failed: {error}. Check TASKWORLD_DATABASE_URL, and try again.") from error

@@ -25,4 +25,6 @@ class Connector:
                 self._prepared = not await is_pooled(probe)
             finally:
                 probe.terminate()
-        return await asyncpg.connect(*arguments, **(options if self._prepared else unprepared))
+        connection: asyncpg.Connection[asyncpg.Record]
+        connection = await asyncpg.connect(*arguments, **(options if self._prepared else unprepared))
+        return connection

@@ -12,7 +12,7 @@ from gateway.settings import load_settings
 commands = typer.Typer()
 
 
-@commands.command(rich_help_panel="Run")
+@commands.command(rich_help_panel="Run", epilog="Example: TASKWORLD_DATABASE_URL=$OWNER_URL taskworld migrate")
 def migrate() -> None:
     """Bring the database up to this version's schema. The embedded one does this by itself."""
     with database_url(load_settings()) as url:
