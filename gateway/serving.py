@@ -1,4 +1,4 @@
-"""`taskworld serve`: checks the setup, binds the port, and runs the app under uvicorn."""
+"""`taskworld serve`: checks the setup, binds the port, and says how to connect."""
 
 import asyncio
 import os
@@ -7,11 +7,11 @@ import shutil
 import signal
 import socket
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-import uvicorn
-from uvicorn.supervisors import Multiprocess
-
+from gateway import workers
 from gateway.access.policy.load import load_policy
 from gateway.access.tenants import FIRST_TENANT, FIRST_USER
 from gateway.errors import SetupError
@@ -19,14 +19,10 @@ from gateway.logs import configure_logging
 from gateway.runtime import database_url, ensure_first_tenant, home, open_key_ring, open_pipeline
 from gateway.settings import PREFIX, Settings, load_settings
 
-_DRAIN_SECONDS = 20
-_BACKLOG = 2048
 
-
-def serve(host: str | None, port: int | None, workers: int) -> None:
-    # uvicorn raises the signal again once it has drained. Exiting by exception lets the embedded database stop too.
-    for stop in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(stop, lambda *_: sys.exit(0))
+def serve(host: str | None, port: int | None, worker_count: int) -> None:
+    for number in workers.stop_signals():
+        signal.signal(number, _leave)
     settings = load_settings()
     configure_logging(settings.log_level)
     load_policy(settings.policies)
@@ -38,9 +34,18 @@ def serve(host: str | None, port: int | None, workers: int) -> None:
         with database_url(settings):
             open_key_ring(settings)
             tenants = asyncio.run(_prepare(settings))
-            listener.listen(_BACKLOG)
+            # Of two gateways that start together on one port, both can bind it, and only one can listen.
+            with _explained(settings.host, settings.port):
+                listener.listen(workers.BACKLOG)
             print(_welcome(settings, tenants), flush=True)
-            _run(listener, workers)
+            workers.run(listener, settings, worker_count)
+
+
+def _leave(*_: object) -> None:
+    """uvicorn raises the signal again once it has drained. Leaving by exception lets the embedded database stop."""
+    for number in workers.stop_signals():
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(0)
 
 
 async def _prepare(settings: Settings) -> list[str]:
@@ -48,43 +53,26 @@ async def _prepare(settings: Settings) -> list[str]:
         return [tenant.name for tenant in await ensure_first_tenant(pipeline)]
 
 
-def _bound(host: str, port: int) -> socket.socket:
-    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+@contextmanager
+def _bound(host: str, port: int) -> Iterator[socket.socket]:
+    with _explained(host, port):
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    with listener:
+        with _explained(host, port):
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            listener.bind((host, port))
+        yield listener
+
+
+@contextmanager
+def _explained(host: str, port: int) -> Iterator[None]:
     try:
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        listener.bind((host, port))
+        yield
     except OSError as error:
-        listener.close()
         raise SetupError(
             f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --port or --host."
         ) from None
-    listener.set_inheritable(True)
-    return listener
-
-
-def _run(listener: socket.socket, workers: int) -> None:
-    config = uvicorn.Config(
-        "gateway.app:create_app",
-        factory=True,
-        workers=workers,
-        lifespan="on",
-        ws="none",
-        log_config=None,
-        # Paths can hold capabilities, and the audit log has every request anyway.
-        access_log=False,
-        server_header=False,
-        proxy_headers=False,
-        backlog=_BACKLOG,
-        timeout_keep_alive=75,
-        timeout_graceful_shutdown=_DRAIN_SECONDS,
-    )
-    if workers > 1:
-        Multiprocess(config, [listener]).run()
-    else:
-        server = uvicorn.Server(config)
-        server.run([listener])
-        if not server.started:
-            raise SetupError("The gateway did not start. The log above says why.")
 
 
 def _welcome(settings: Settings, tenants: list[str]) -> str:

@@ -42,7 +42,7 @@ async def roles(connection: Connection, embedded: bool) -> str:
     if login["powerful"] and not embedded:
         raise Advice(
             f"Requests are confined, but the login {login['name']} itself can bypass row security. Keep it for "
-            "`taskworld migrate`, and serve as one that owns nothing, like taskworld_server in deploy/postgres/setup.sql."
+            "`taskworld migrate`, and serve as one that owns nothing: see deploy/postgres/setup.sql."
         )
     return "requests run as roles that cannot bypass row security"
 
