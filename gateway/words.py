@@ -1,4 +1,4 @@
-"""Prepares text for Postgres's `english` text search, so that it finds words in any script and with any accents."""
+"""Prepares text for Postgres's stemmers, so that a search finds words in any script and with any accents."""
 
 import re
 import unicodedata
@@ -8,7 +8,10 @@ _UNSPACED = re.compile(
     "[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]+"
 )
 # Latin, Greek and Cyrillic accents, and the Hebrew and Arabic vowel marks that people leave out when they type.
-_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0655\u0670\u00ad\u200c\u200d]")
+# The breve of й stays: it makes another letter, on which word endings depend.
+_OPTIONAL_MARKS = re.compile(
+    "[\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u064b-\u0655\u0670\u00ad\u200c\u200d](?<!\u0438\u0306)"
+)
 # Han and Hangul, in which one letter can be a word.
 _WORD_LETTER = re.compile("[\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]")
 # Letters that people type plain, though Unicode does not count their strokes as accents.

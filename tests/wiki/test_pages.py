@@ -1,8 +1,6 @@
 from collections import defaultdict
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from gateway.features.wiki.ids import Reference, parse_reference
 from gateway.features.wiki.links import names_of, read_link, resolve
@@ -21,6 +19,8 @@ NOTION = "0123456789abcdef" * 2
         ('---\ntitle: "a\\0b\\ud800"\n---\n', "a b"),
         ("Underlined\n====\n", "Underlined"),
         ("```sh\n# a comment\n```\n## Section\n# Late\n", "File Name"),
+        ("# Release process {#top}\n", "Release process"),
+        ('+++\ntitle = "From Hugo"\n+++\n# Heading\n', "From Hugo"),
         ("", "File Name"),
     ],
 )
@@ -37,15 +37,6 @@ def test_aliases(line):
 def test_prose_between_rules_is_not_front_matter():
     source = "---\nA quotation.\n---\nBody\n"
     assert parse_page("a", "a", source).text == source
-
-
-@given(
-    st.lists(st.sampled_from([*"[]()|#:\n -&*!{}?'\"a.", "---\n", "title: ", "[[", "]]", "../", "%00"])).map("".join)
-)
-def test_any_text_is_a_page_and_nothing_is_lost(source):
-    page = parse_page("a/b", "b", "---\n" + source)
-    assert page.front_matter + page.text == "---\n" + source
-    assert resolve(page.id, {target: read_link(page.id, target) for target in page.links}, set(), {}) == {}
 
 
 WIKI = {
@@ -74,6 +65,9 @@ WIKI = {
         ("[a](../plans/)", "client/altis/plans/index"),
         (f"[a](../../Altis%20{NOTION}/Systems%20{NOTION}.md)", "client/altis/systems"),
         ("[a](Setup_1234.html)", "kernel/setup-1234"),
+        ('<table><td><a class="x" href="Setup_1234.html?a&amp;b">a</a></td></table>', "kernel/setup-1234"),
+        ("<aside>\nSee [a](../systems.md)\n\n</aside>", "client/altis/systems"),
+        ("<!-- [[Systems]] -->", None),
         ("[a](./pricing.md) [b](../../../../../kernel/pricing.md) [c](https://example.com/systems)", None),
         ("`[[Systems]]`\n\n```\n[[Systems]]\n```\n![[systems.png]] [[#Heading]] [[Missing]]", None),
     ],

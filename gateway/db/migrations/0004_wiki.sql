@@ -47,3 +47,17 @@ create table wiki_term (
     primary key (tenant_id, term, page_id) include (weight)
 );
 call protect_tenant_table('wiki_term', 'select, insert, delete');
+
+-- A word's stem, or null for a stop word. The script picks the language, so a page and a query always agree on it.
+create function word_stem(word text) returns text
+language sql immutable parallel safe
+return (ts_lexize(
+    case
+        when ascii(word) between x'03b1'::int and x'03c9'::int then 'greek_stem'::regdictionary
+        when ascii(word) between x'0430'::int and x'044f'::int then 'russian_stem'::regdictionary
+        when ascii(word) between x'0621'::int and x'064a'::int then 'arabic_stem'::regdictionary
+        when ascii(word) between x'0904'::int and x'0939'::int then 'hindi_stem'::regdictionary
+        else 'english_stem'::regdictionary
+    end,
+    word
+))[1];

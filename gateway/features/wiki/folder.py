@@ -55,6 +55,7 @@ def scan_folder(root: Path, into: str | None = None, legacy_encoding: str | None
         stem = without_notion_ids(MARKDOWN_SUFFIX.sub("", path))
         if not all(any(map(str.isalnum, name)) for name in stem.split("/")):
             folder.skipped[path] = "no letter or digit in its name"
+            folder.warnings.append(f"{path}: skipped, because a name with no letter or digit gives no id")
             continue
         try:
             path.encode()

@@ -1,25 +1,27 @@
 """Reads one Markdown file's text as a page: its front matter, title, aliases and links."""
 
 import hashlib
+import html
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 from urllib.parse import unquote
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
 
+from gateway.features.wiki.front_matter import FrontMatter, read_front_matter
 from gateway.features.wiki.ids import without_notion_ids
 
 MAX_TITLE_CHARACTERS = 200
 MAX_ALIASES = 100
-_MAX_FRONT_MATTER_CHARACTERS = 64_000
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n((?:[^\n]*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
-_PROPERTY = re.compile(r"^([\w\"'][^:\n]{0,80}):(?:[ \t]+(.*))?$", re.MULTILINE)
+MAX_LINKS = 5000
+_MAX_TARGET_CHARACTERS = 2000
+_WORDED = ("text", "code_inline", "wiki_link", "softbreak")
+_HEADING_ANCHOR = re.compile(r"\{#[\w:.-]+\}$")
+_HTML_LINK = re.compile(r"""<a\s(?:[^>]*\s)?href=["']([^"']*)""", re.IGNORECASE)
 _WIKI_LINK = re.compile(r"\[\[([^\[\]\n]{1,500})\]\]")
 _OUTSIDE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 
@@ -49,44 +51,28 @@ def digest(file_name: str, source: str) -> bytes:
 
 def parse_page(page_id: str, file_name: str, source: str) -> Page:
     """`file_name` has no suffix. It is the title of a page that has none in its front matter or first heading."""
-    front_matter, properties, warning = _read_front_matter(source)
-    text = source[len(front_matter) :]
+    front = read_front_matter(source)
+    text = source[len(front.source) :]
     tokens = _MARKDOWN.parse(text)
-    titles = (*_strings(properties.get("title")), _opening_heading(tokens), without_notion_ids(file_name))
-    aliases = properties.get("aliases") or properties.get("alias")
-    listed = aliases.split(",") if isinstance(aliases, str) else _strings(aliases)
-    links = [*(_wiki_target(inner) for inner in _WIKI_LINK.findall(front_matter)), *_link_targets(tokens)]
+    titles = (*front.strings("title"), _opening_heading(tokens), without_notion_ids(file_name))
+    written = (*map(_wiki_target, _WIKI_LINK.findall(front.source)), *_link_targets(tokens))
+    links = tuple(dict.fromkeys(target for target in written if target and len(target) <= _MAX_TARGET_CHARACTERS))
     return Page(
         page_id,
         file_name,
-        front_matter,
+        front.source,
         text,
         title=next(filter(None, map(_one_line, titles)), page_id),
-        aliases=tuple(dict.fromkeys(filter(None, map(_one_line, listed))))[:MAX_ALIASES],
-        links=tuple(dict.fromkeys(filter(None, links))),
-        warning=warning,
+        aliases=tuple(dict.fromkeys(filter(None, map(_one_line, _aliases(front)))))[:MAX_ALIASES],
+        links=links[:MAX_LINKS],
+        warning=f"only its first {MAX_LINKS:,} links are followed" if len(links) > MAX_LINKS else front.warning,
     )
 
 
-def _read_front_matter(source: str) -> tuple[str, dict[str, Any], str | None]:
-    match = _FRONT_MATTER.match(source[:_MAX_FRONT_MATTER_CHARACTERS])
-    # Prose between two rules is not front matter.
-    if not match or (match[1].strip() and not _PROPERTY.search(match[1])):
-        return "", {}, None
-    warning = None
-    try:
-        # The base loader keeps `title: 1.10` and `alias: no` as they were typed, and builds no objects.
-        loaded = YAML(typ="base", pure=True).load(match[1]) or {}
-    except (YAMLError, RecursionError, TypeError, ValueError):
-        loaded = {key: value.strip("\"'[] ") for key, value in _PROPERTY.findall(match[1])}
-        warning = "its front matter is not valid YAML, so only plain `name: value` lines were read"
-    if not isinstance(loaded, dict):
-        return "", {}, None
-    return match[0], {str(key).lower(): value for key, value in loaded.items()}, warning
-
-
-def _strings(value: object) -> list[str]:
-    return [item for item in (value if isinstance(value, list) else [value]) if isinstance(item, str)]
+def _aliases(front: FrontMatter) -> list[str]:
+    name = "aliases" if front.properties.get("aliases") else "alias"
+    given = front.properties.get(name)
+    return given.split(",") if isinstance(given, str) else front.strings(name)
 
 
 def _one_line(text: str) -> str:
@@ -100,18 +86,22 @@ def _opening_heading(tokens: list[Token]) -> str:
     for position, token in enumerate(tokens):
         if token.type == "heading_open":
             parts = (tokens[position + 1].children or []) if token.tag == "h1" else []
-            return "".join(part.content for part in parts if part.type in ("text", "code_inline", "wiki_link"))
+            words = (" " if part.type == "softbreak" else part.content for part in parts if part.type in _WORDED)
+            return _HEADING_ANCHOR.sub("", "".join(words))
     return ""
 
 
-def _link_targets(tokens: list[Token]) -> list[str]:
-    targets = []
-    for part in (part for token in tokens for part in token.children or []):
-        if part.type == "wiki_link":
-            targets.append(part.info)
-        elif part.type == "link_open":
-            targets.append(link_target(str(part.attrs["href"])) or "")
-    return targets
+def _link_targets(tokens: list[Token]) -> Iterator[str | None]:
+    for token in tokens:
+        # Notion's callouts and Confluence's tables are HTML with links inside.
+        line = _MARKDOWN.parseInline(token.content)[0] if token.type == "html_block" else token
+        for part in line.children or []:
+            if part.type == "wiki_link":
+                yield part.info
+            elif part.type == "link_open":
+                yield link_target(str(part.attrs["href"]))
+            elif part.type == "html_inline" and (anchor := _HTML_LINK.match(part.content)):
+                yield link_target(html.unescape(anchor[1]))
 
 
 def link_target(address: str) -> str | None:

@@ -33,7 +33,7 @@ class _InTaskOrNot(Target[Reader]):
             held = Authority(()) if call.caller.shared_task else call.caller.authority
             return Reader(held.without(call.policy.tasks.task_only_scopes), advice=PASS_THE_TASK)
         task = await lock_by_id(call, arguments.task_world_id)
-        return task and Reader(task.readable_by(call.caller), task)
+        return Reader(task.readable_by(call.caller), task) if task else None
 
     def authorise(self, call: Call, found: Reader | None) -> Reader:
         if found and found.task is None:

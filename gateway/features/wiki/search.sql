@@ -1,7 +1,7 @@
 -- name: search
 -- Rank pages by BM25. Only index ranges within reach are read, so no other page can affect a result or its order.
 with typed as (
-    select word, (ts_lexize('english_stem', word))[1] as stem from unnest(:words::text[]) as word
+    select word, word_stem(word) as stem from unnest(:words::text[]) as word
 ), wanted as (
     -- Stop words count only in a query that has nothing else.
     select distinct coalesce(stem, word) as stem from typed

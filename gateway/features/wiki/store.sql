@@ -33,7 +33,7 @@ with given as (
         words text[], weights real[], names text[]
     )
 ), terms as (
-    select id collate "C", coalesce((ts_lexize('english_stem', word))[1], word) collate "C" as term, sum(weight) as weight
+    select id collate "C", coalesce(word_stem(word), word) collate "C" as term, sum(weight) as weight
     from given, unnest(words, weights) as counted (word, weight)
     group by 1, 2
     union all

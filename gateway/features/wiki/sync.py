@@ -73,7 +73,7 @@ async def sync(call: Call, _: None, arguments: Sync) -> Result:
 
 
 def _is_much(removed: int, total: int) -> bool:
-    return removed == total or (removed >= 2 and removed > total / 2) or (removed >= 10 and removed >= total / 5)
+    return removed == total or (removed >= 2 and removed > total / 2) or (removed >= 5 and removed >= total / 5)
 
 
 def _new_versions(arguments: Sync, standing: dict[str, Row]) -> Iterator[Page]:
