@@ -1,5 +1,6 @@
 """Entries about the data itself. Verification consults them, so their content is never erased."""
 
+from datetime import datetime
 from typing import Any
 
 import pydantic_core
@@ -18,11 +19,11 @@ EXPORT = "tenant/export"
 IMPORT = "tenant/import"
 
 
-async def append_as_administrator(db: Transaction, surface: str, entry: Entry) -> None:
-    """For system entry points, which have no caller."""
+async def append_as_administrator(db: Transaction, surface: str, entry: Entry) -> datetime:
+    """For system entry points, which have no caller. Return the entry's time."""
     row = await db.one(SQL.administrator)
     entry.corpus_version = row["corpus_version"]
-    await append(db, Author(row["id"], None, row["subject"], surface, surface_verified=True), entry)
+    return await append(db, Author(row["id"], None, row["subject"], surface, surface_verified=True), entry)
 
 
 async def latest_result(db: Transaction, operation: str) -> dict[str, Any]:

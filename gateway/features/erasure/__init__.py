@@ -1,0 +1,1 @@
+"""Removing a task's text from everywhere that it was copied."""

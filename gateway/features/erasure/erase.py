@@ -1,0 +1,44 @@
+"""Erasing a task. What stays is its ref, the envelopes of its entries, and the digest that keeps its run_id taken."""
+
+from collections.abc import Sequence
+
+from gateway.access.task import Task
+from gateway.arguments.model import Arguments
+from gateway.db.queries import Queries
+from gateway.db.transaction import Transaction
+from gateway.errors import Refusal
+from gateway.features.tasks.targets import TaskByRef, enter
+from gateway.operation import Call, Feature, Result
+from gateway.walk.entry import Entry
+
+SQL = Queries(__file__)
+SECONDS = 600
+
+
+class TaskToErase(TaskByRef):
+    """An erased task is found too, so that an erasure whose answer was lost can be repeated."""
+
+    def authorise(self, call: Call, found: Task | None) -> Task:
+        if found is None:
+            hint = "Name it by its task_ref, as `taskworld task list` shows it."
+            raise Refusal("not_found", "There is no such task.", hint, reason="unknown_task")
+        return enter(call, found) if found.status == "erased" else super().authorise(call, found)
+
+
+async def erase_task(call: Call, task: Task, arguments: Arguments) -> Result:
+    entries = await erase(call.db, call.features, task.ref, call.entry)
+    return {"task_ref": task.ref, "status": "erased", "was": task.status, "entries": entries}
+
+
+async def erase(db: Transaction, features: Sequence[Feature], ref: str, entry: Entry) -> int:
+    """Erase a task that is locked, and return how many entries lost their content. `entry` is to record it."""
+    for feature in features:
+        if feature.erase_task:
+            await feature.erase_task(db, ref)
+    await db.run(SQL.items, ref=ref)
+    await db.run(SQL.task, ref=ref)
+    entries = await db.run(SQL.log_content, ref=ref)
+    # This entry's content is kept for good, and a scope can name the client.
+    entry.scope = entry.guard = ()
+    entry.result = {"entries": entries}
+    return entries

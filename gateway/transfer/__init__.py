@@ -1,0 +1,1 @@
+"""Moving a whole tenant between installations. System entry points."""
