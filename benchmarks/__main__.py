@@ -1,0 +1,52 @@
+"""Runs the benchmarks. The exit status is 1 if a figure is outside its limit."""
+
+import argparse
+import resource
+import sys
+from pathlib import Path
+
+import uvloop
+
+from benchmarks import footprint, growth, throughput
+from benchmarks.plot import bar_chart
+from benchmarks.report import Report
+from tests.support.database import running_cluster
+
+PARTS = ("throughput", "history", "wiki", "footprint")
+
+
+async def run(options: argparse.Namespace, cluster_url: str) -> Report:
+    report = Report()
+    for part in options.only or PARTS:
+        print(f"Measuring {part}", file=sys.stderr)
+        if part == "throughput":
+            await throughput.measure(report, cluster_url, options.rounds, with_peers=not options.no_peers)
+            if options.plot:
+                rates = {name: figures["calls_per_second"] for name, figures in report.targets.items()}
+                options.plot.write_text(bar_chart(rates))
+        elif part == "history":
+            await growth.measure_history(report, cluster_url, options.rounds)
+        elif part == "wiki":
+            await growth.measure_wiki(report, cluster_url, options.rounds)
+        else:
+            await footprint.measure(report, cluster_url)
+    return report
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--only", choices=PARTS, action="append", help="Run this part alone. May be repeated.")
+    parser.add_argument("--rounds", type=int, default=11, help="Slices for each target.")
+    parser.add_argument("--no-peers", action="store_true", help="Leave out the two peers.")
+    parser.add_argument("--plot", type=Path, help="Write the throughput as an SVG chart.")
+    options = parser.parse_args()
+    # A thousand connections need more descriptors than many shells allow.
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, 4096), most))
+    with running_cluster() as cluster_url:
+        report = uvloop.run(run(options, cluster_url))
+    print(report.markdown())
+    return 0 if all(goal.holds for goal in report.goals) else 1
+
+
+sys.exit(main())
