@@ -1,7 +1,45 @@
-from starlette.routing import BaseRoute
+"""Every page of the console."""
 
+import hashlib
+from pathlib import Path
+
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Mount
+from starlette.staticfiles import StaticFiles
+
+from gateway.doors.console import display, entrance, task_access, tasks
+from gateway.doors.console.highlight import changed_lines, changed_words, coloured
+from gateway.doors.console.markdown import markdown
+from gateway.doors.console.visit import Console, Visit
+from gateway.doors.pages.session import CONSOLE_PATH, SIGN_IN_PATH, SIGN_OUT_PATH
+from gateway.doors.pages.site import Site
+from gateway.errors import Refusal
 from gateway.pipeline import Pipeline
+
+ASSETS = Path(__file__).with_name("assets")
+_AREAS = (entrance, tasks, task_access)
 
 
 def routes(pipeline: Pipeline) -> list[BaseRoute]:
-    return []
+    console = Console(pipeline, _site(pipeline.settings.base_url))
+    return [
+        Mount(f"{CONSOLE_PATH}/assets", StaticFiles(directory=ASSETS)),
+        *(route for area in _AREAS for route in area.routes(console)),
+        console.page("/{unknown:path}", _not_found),
+    ]
+
+
+def _site(base_url: str) -> Site:
+    site = Site(base_url, "gateway.doors.console")
+    display.install(site.templates)
+    site.templates.filters |= {each.__name__: each for each in (changed_lines, changed_words, coloured, markdown)}
+    assets = {
+        file.name: display.url("assets", file.name, v=hashlib.sha256(file.read_bytes()).hexdigest()[:12])
+        for file in ASSETS.iterdir()
+    }
+    site.templates.globals |= {"assets": assets, "sign_in": SIGN_IN_PATH, "sign_out": SIGN_OUT_PATH}
+    return site
+
+
+async def _not_found(visit: Visit) -> Response:
+    raise Refusal("not_found", "The console has no such page.", "Check the address.")
