@@ -1,7 +1,7 @@
-"""Marks up differences between texts, and the parts of JSON."""
+"""Marks up differences between texts, flagged places, and the parts of JSON."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from typing import Any
 
@@ -12,6 +12,7 @@ from gateway.doors.console.display import pretty, safe_text
 # Comparing is quadratic at worst, so a longer changed stretch is shown as replaced whole.
 MAX_COMPARED = 1500
 _CONTEXT_LINES = 3
+_INVISIBLE = re.compile("[\u200b\u2060-\u2065\ufeff\U000e0000-\U000e01ef]")
 _JSON_STRING = re.compile(r'("(?:[^"\\]|\\.)*")(:?)')
 
 
@@ -50,6 +51,21 @@ def _compare(old: list[str], new: list[str]) -> Iterator[tuple[str, list[str]]]:
 def _shared_start(old: list[str], new: list[str]) -> int:
     pairs = enumerate(zip(old, new, strict=False))
     return next((index for index, (a, b) in pairs if a != b), min(len(old), len(new)))
+
+
+def flagged(text: str, flags: Sequence[Mapping[str, Any]], field: str) -> Markup:
+    """A proposal's source with its flags marked, and with whatever would be invisible spelled out."""
+    places = (map(int, flag["id"].rpartition(":")[2].split("-")) for flag in flags if flag["field"] == field)
+    marked, done = Markup(), 0
+    for start, end in sorted(((start, end) for start, end in places), key=lambda place: (place[0], -place[1])):
+        if start >= done:
+            marked += Markup("{}<mark>{}</mark>").format(_visible(text[done:start]), _visible(text[start:end]))
+            done = end
+    return marked + _visible(text[done:])
+
+
+def _visible(text: str) -> str:
+    return _INVISIBLE.sub(lambda match: ascii(match[0])[1:-1], safe_text(text))
 
 
 def coloured(value: Any) -> Markup:

@@ -7,17 +7,17 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from gateway.doors.console import display, entrance, task_access, tasks
-from gateway.doors.console.highlight import changed_lines, changed_words, coloured
+from gateway.doors.console import display, entrance, keys, promotions, task_access, tasks, wiki
+from gateway.doors.console.highlight import changed_lines, changed_words, coloured, flagged
 from gateway.doors.console.markdown import markdown
 from gateway.doors.console.visit import Console, Visit
-from gateway.doors.pages.session import CONSOLE_PATH, SIGN_IN_PATH, SIGN_OUT_PATH
+from gateway.doors.pages.session import CONSOLE_PATH, SIGN_OUT_PATH, sign_in_url
 from gateway.doors.pages.site import Site
 from gateway.errors import Refusal
 from gateway.pipeline import Pipeline
 
 ASSETS = Path(__file__).with_name("assets")
-_AREAS = (entrance, tasks, task_access)
+_AREAS = (entrance, tasks, task_access, keys, wiki, promotions)
 
 
 def routes(pipeline: Pipeline) -> list[BaseRoute]:
@@ -32,12 +32,12 @@ def routes(pipeline: Pipeline) -> list[BaseRoute]:
 def _site(base_url: str) -> Site:
     site = Site(base_url, "gateway.doors.console")
     display.install(site.templates)
-    site.templates.filters |= {each.__name__: each for each in (changed_lines, changed_words, coloured, markdown)}
+    site.templates.filters |= {each.__name__: each for each in (changed_lines, changed_words, coloured, flagged, markdown)}
     assets = {
         file.name: display.url("assets", file.name, v=hashlib.sha256(file.read_bytes()).hexdigest()[:12])
         for file in ASSETS.iterdir()
     }
-    site.templates.globals |= {"assets": assets, "sign_in": SIGN_IN_PATH, "sign_out": SIGN_OUT_PATH}
+    site.templates.globals |= {"assets": assets, "sign_in_url": sign_in_url, "sign_out": SIGN_OUT_PATH}
     return site
 
 

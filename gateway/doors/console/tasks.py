@@ -53,7 +53,7 @@ async def manifest(visit: Visit) -> Response:
     task = await visit.ask("task/manifest", **visit.path, **visit.query("version"))
     shown = await visit.ask("task/manifest", **visit.path, **asked) if "cursor" in asked else task
     recent = await visit.ask("task/walk", **visit.path, newest_first=True, reads=False, limit=_GLANCE)
-    stale = {evidence["id"] for evidence in shown.get("stale_evidence", ())}
+    stale = {evidence["item_id"] for evidence in shown.get("stale_evidence", ())}
     return visit.page(
         "manifest.html", task=task, shown=shown, lists=LISTS, stale=stale, timeline=lay_out(recent["entries"])
     )
