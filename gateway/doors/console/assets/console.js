@@ -19,15 +19,21 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-// A task's id that is pasted into a search is posted instead, which keeps it out of the address and the history.
-for (const field of all("[data-id-form]")) {
+// A task's id that is pasted into a search must stay out of the address and the history.
+for (const field of all("[role=search] input")) {
+  field.addEventListener("input", () => field.setCustomValidity(""));
   field.form.addEventListener("submit", (event) => {
     const id = field.value.match(/tw-[a-z0-9]{16,}/i);
     if (!id) return;
     event.preventDefault();
-    const form = document.getElementById(field.dataset.idForm);
-    form.elements.task_world_id.value = id[0];
-    form.submit();
+    const byId = document.getElementById("by-id");
+    if (byId) {
+      byId.elements.task_world_id.value = id[0];
+      byId.submit();
+    } else {
+      field.setCustomValidity("This is a task's id, which is a secret. Paste it into the search on the Tasks page.");
+      field.reportValidity();
+    }
   });
 }
 

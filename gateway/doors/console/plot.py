@@ -1,0 +1,75 @@
+"""Requests and refusals over time: a row of bars for each surface, all on one scale."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from gateway.features.audit.activity import MAX_SURFACES, OTHER_SURFACES
+from gateway.operation import Result
+
+BAR_HEIGHT = 30
+# One refusal among thousands of requests must still be seen.
+_LEAST_HEIGHT = 3
+_TICKS = 4
+
+
+@dataclass(frozen=True)
+class Bar:
+    index: int
+    since: str
+    until: str
+    requests: int
+    refusals: int
+    height: float
+    refused_height: float
+
+
+class Plot:
+    """Starts from `audit/activity`, and can go on counting the entries of a follow."""
+
+    def __init__(self, activity: Result) -> None:
+        self.width = timedelta(seconds=activity["bucket_seconds"])
+        self.size = len(activity["buckets"])
+        self.start = datetime.fromisoformat(activity["buckets"][0])
+        self.rows: dict[str, Result] = {row["surface"]: row for row in activity["surfaces"]}
+        self._counted_until = datetime.fromisoformat(activity["until"])
+
+    def add(self, entry: Result) -> None:
+        at = datetime.fromisoformat(entry["at"])
+        if at < self._counted_until:
+            return
+        if (passed := (at - self.start) // self.width - self.size + 1) > 0:
+            self._move_on(passed)
+        if (index := (at - self.start) // self.width) < 0:
+            return
+        surface = entry["surface"] if entry["surface"] in self.rows or len(self.rows) < MAX_SURFACES else OTHER_SURFACES
+        row = self.rows.setdefault(surface, {"requests": [0] * self.size, "refusals": [0] * self.size})
+        row["requests"][index] += 1
+        row["refusals"][index] += entry["outcome"] != "ok"
+
+    def _move_on(self, buckets: int) -> None:
+        self.start += buckets * self.width
+        for row in self.rows.values():
+            for name in ("requests", "refusals"):
+                row[name] = row[name][buckets:] + [0] * min(buckets, self.size)
+
+    def total(self, name: str) -> int:
+        return sum(sum(row[name]) for row in self.rows.values())
+
+    @property
+    def peak(self) -> int:
+        return max((max(row["requests"]) for row in self.rows.values()), default=0)
+
+    def bars(self, row: Result) -> Iterator[Bar]:
+        scale = BAR_HEIGHT / max(self.peak, 1)
+        for index, counts in enumerate(zip(row["requests"], row["refusals"], strict=True)):
+            if counts[0]:
+                since, until = (f"{self.start + edge * self.width:%Y-%m-%dT%H:%M:%SZ}" for edge in (index, index + 1))
+                height, refused = (number and max(round(number * scale, 1), _LEAST_HEIGHT) for number in counts)
+                yield Bar(index, since, until, counts[0], counts[1], height, refused)
+
+    def ticks(self) -> list[str]:
+        """Labels at even steps from the left edge to the right."""
+        length = self.width * self.size
+        form = "%H:%M:%S" if length < timedelta(minutes=10) else "%H:%M" if length < timedelta(days=3) else "%d %b"
+        return [f"{self.start + length * step / _TICKS:{form}}" for step in range(_TICKS + 1)]
