@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 from gateway.doors.pages.session import CONSOLE_PATH
 from gateway.masking import mask_secrets
 from gateway.terminal import printable
+from gateway.text import to_json
 
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 
@@ -20,6 +21,7 @@ _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour",
 def install(templates: Environment) -> None:
     templates.finalize = _shown
     templates.filters |= {each.__name__: each for each in (ago, as_at, clock, exact, pretty, since, span, words)}
+    templates.filters["compact"] = to_json
     templates.globals |= {"url": url, "count": count}
 
 
