@@ -71,7 +71,10 @@ def _visible(text: str) -> str:
 def coloured(value: Any) -> Markup:
     """Indented JSON whose names stand apart from its values."""
     pieces = _JSON_STRING.split(safe_text(pretty(value)))
-    return Markup().join(
-        Markup('{}<span class="{}">{}</span>{}').format(between, "name" if colon else "string", string, colon)
-        for between, string, colon in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False)
-    ) + pieces[-1]
+    return (
+        Markup().join(
+            Markup('{}<span class="{}">{}</span>{}').format(between, "name" if colon else "string", string, colon)
+            for between, string, colon in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False)
+        )
+        + pieces[-1]
+    )

@@ -12,7 +12,10 @@ def routes(console: Console) -> list[Route]:
     return [
         console.page("/promotions", queue),
         console.page("/promotions/{proposal_id}", review),
-        *(console.action(f"/promotions/{{proposal_id}}/{act.__name__}", act, review) for act in (approve, edit, reject)),
+        *(
+            console.action(f"/promotions/{{proposal_id}}/{act.__name__}", act, review)
+            for act in (approve, edit, reject)
+        ),
     ]
 
 

@@ -32,7 +32,9 @@ def routes(pipeline: Pipeline) -> list[BaseRoute]:
 def _site(base_url: str) -> Site:
     site = Site(base_url, "gateway.doors.console")
     display.install(site.templates)
-    site.templates.filters |= {each.__name__: each for each in (changed_lines, changed_words, coloured, flagged, markdown)}
+    site.templates.filters |= {
+        each.__name__: each for each in (changed_lines, changed_words, coloured, flagged, markdown)
+    }
     assets = {
         file.name: display.url("assets", file.name, v=hashlib.sha256(file.read_bytes()).hexdigest()[:12])
         for file in ASSETS.iterdir()
