@@ -203,7 +203,8 @@ async def _replay_or_handle(call: Call, operation: AnyOperation, target: Any, ar
         call.entry.replayed, call.entry.kind = True, "replayed"
         return {**(await operation.on_replay(call, first) if operation.on_replay else first), "replayed": True}
     result = await operation.handler(call, target, arguments)
-    await replay.keep(call.db, call.entry.task_ref, result)
+    kept = {name: value for name, value in result.items() if name not in operation.unkept}
+    await replay.keep(call.db, call.entry.task_ref, kept)
     return {**result, "replayed": False}
 
 

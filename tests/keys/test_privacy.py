@@ -58,3 +58,15 @@ async def test_the_log_has_the_key_and_never_the_value(firm, bot):
     assert (await firm.entry(written["receipt"]))["content"]["note"] == {"key": "door"}
     logged = "".join(row["body"] for row in await firm.sql("select body from log_content where tenant_id = $1"))
     assert "door" in logged and "sesame" not in logged and "987654321987" not in logged
+
+
+async def test_a_replay_record_does_not_keep_the_value_that_stood(firm, bot):
+    written = await bot.call("set_value", key="door", value="sesame")
+    asked = {"key": "door", "value": "barley", "if_version": written["version"] + 9, "idempotency_key": "1"}
+    for replayed in (False, True):
+        reply = await bot.call("set_value", **asked)
+        assert (reply["replayed"], reply["written"], reply["value"]) == (replayed, False, "sesame")
+    (record,) = await firm.sql("select result from replay where tenant_id = $1")
+    assert "sesame" not in record["result"] and "barley" not in record["result"]
+    await bot.call("delete_value", key="door")
+    assert (await bot.call("set_value", **asked))["value"] is None
