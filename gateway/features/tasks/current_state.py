@@ -49,7 +49,7 @@ class NewRejection(NewItem):
 
 
 class NewStep(NewItem):
-    ignored = NewItem.ignored | {"name", "status", "attempt"}
+    ignored = NewItem.ignored | {"name", "status", "attempt", "result"}
 
     text: Annotated[str, at_most(200)]
 
