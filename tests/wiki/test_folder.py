@@ -1,10 +1,13 @@
 import os
+import subprocess
+import sys
 import unicodedata
 
 import pytest
 
 from gateway.features.wiki.decoding import decode
 from gateway.features.wiki.folder import MAX_PAGE_BYTES, scan_folder, write_page
+from tests.support.processes import environment
 
 NOTION_A, NOTION_B = "0123456789abcdef" * 2, "fedcba9876543210" * 2
 FRENCH = "# Café\n\nLe coût “réel” est de 5 €.\n"
@@ -25,6 +28,14 @@ def test_ids_are_canonical_paths(tmp_path):
     assert set(folder.files) == {"client/altis-group/it-systems", "kernel/café-notes", "文書/概要", "a-b"}
     assert folder.read("kernel/café-notes") == ("Café Notes", "text")
     assert "client/x/a-b" in scan_folder(tmp_path, into="client/x").files
+
+
+def test_ids_do_not_depend_on_the_locale(tmp_path):
+    script = "import sys, pathlib, gateway.features.wiki.folder as f; s = f.scan_folder(pathlib.Path(sys.argv[1]))\n"
+    script += "print(ascii({page_id: s.read(page_id) for page_id in s.files}))"
+    env = environment(tmp_path) | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", script, make(tmp_path, "Été/Café.md")], env=env, text=True)
+    assert printed.strip() == ascii({"été/café": ("Café", "text")})
 
 
 def test_hidden_folders_and_attachments_are_skipped_with_a_reason(tmp_path):

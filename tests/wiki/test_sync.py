@@ -83,6 +83,18 @@ async def test_into_removes_only_there(firm):
     assert set(await page_ids(firm)) == {*beside, "client/altis/new"}
 
 
+async def test_a_folder_named_by_a_clients_alias_gets_a_warning(firm):
+    await firm.admin("client/add", name="Altis Group", aliases=["AG"])
+    [warning] = (await sync_pages(firm, {"Client/AG/a.md": "", "Client/Altis Group/a.md": ""}))["warnings"]
+    assert "client/ag" in warning and "client/altis-group" in warning
+
+
+async def test_a_name_that_is_not_utf8_is_spelled_out(firm):
+    report = await sync_pages(firm, {"caf\udce9.png": ""})
+    assert report["skipped"] == {"caf\\xe9.png": "attachment"}
+    assert "caf\\xe9/a.md is not UTF-8" in (await try_sync(firm, {"caf\udce9/a.md": ""}))["error"]["message"]
+
+
 async def test_syncs_at_once_take_turns(firm):
     reports = await asyncio.gather(*(sync_pages(firm, {"a.md": f"word{n}", f"only-{n}.md": ""}) for n in range(4)))
     versions = [report["corpus_version"] for report in reports]

@@ -31,7 +31,7 @@ class Folder:
         """A page's file name and text, or None after noting the problem."""
         path = self.files[page_id]
         try:
-            with open(self.root / path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NOFOLLOW)) as file:
+            with open(_on_disk(self.root, path), "rb", opener=_open_unless_link) as file:
                 data = file.read(MAX_PAGE_BYTES + 1)
             if len(data) > MAX_PAGE_BYTES:
                 raise ValueError(f"is larger than {MAX_PAGE_BYTES:,} bytes: split it")
@@ -46,6 +46,22 @@ class Folder:
             self.warnings.append(f"{path}: not UTF-8, so it was read as {guess}; if that is wrong, pass --encoding")
         return unicodedata.normalize("NFC", MARKDOWN_SUFFIX.sub("", path.rpartition("/")[2])), source
 
+    def skip(self, path: str, reason: str) -> None:
+        self.skipped[_spelled(path)] = reason
+
+
+def _open_unless_link(name: str, flags: int) -> int:
+    return os.open(name, flags | os.O_NOFOLLOW)
+
+
+def _on_disk(root: Path, path: str) -> Path:
+    """Names are UTF-8 whatever the locale, so that a scheduled sync gives the same ids as one by hand."""
+    return root / os.fsdecode(path.encode(errors="surrogateescape"))
+
+
+def _spelled(path: str) -> str:
+    return path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
 
 def scan_folder(root: Path, into: str | None = None, legacy_encoding: str | None = None) -> Folder:
     """List the pages below `root`, with the ids that they get below the canonical path `into`."""
@@ -53,16 +69,16 @@ def scan_folder(root: Path, into: str | None = None, legacy_encoding: str | None
     claims: dict[str, list[str]] = defaultdict(list)
     for path in _markdown_files(folder):
         stem = without_notion_ids(MARKDOWN_SUFFIX.sub("", path))
+        if _spelled(path) != path:
+            folder.problems.append(f"the name {_spelled(path)} is not UTF-8: rename it")
+            continue
         if not all(any(map(str.isalnum, name)) for name in stem.split("/")):
-            folder.skipped[path] = "no letter or digit in its name"
+            folder.skip(path, "no letter or digit in its name")
             folder.warnings.append(f"{path}: skipped, because a name with no letter or digit gives no id")
             continue
         try:
-            path.encode()
             # A backslash in a name is not a folder, and must not move the page to another scope.
             claims[canonical_path(f"{into or ''}/{stem}".replace("\\", " "))].append(path)
-        except UnicodeEncodeError:
-            folder.problems.append(f"the name {os.fsencode(path)!r} is not UTF-8: rename it")
         except ValueError as error:
             folder.problems.append(f"{path}: {error}")
     for shared_id, paths in claims.items():
@@ -84,28 +100,28 @@ def _markdown_files(folder: Folder) -> Iterator[str]:
     while pending:
         parent = pending.pop()
         try:
-            entries = sorted(os.scandir(folder.root / parent), key=lambda entry: entry.name)
+            entries = sorted(os.scandir(_on_disk(folder.root, parent)), key=lambda entry: entry.name)
         except OSError as error:
             folder.problems.append(f"{folder.root / parent} cannot be read: {error.strerror}")
             continue
         for entry in entries:
-            path = parent + entry.name
+            path = parent + os.fsencode(entry.name).decode(errors="surrogateescape")
             if entry.name.startswith(".") or entry.name in _TOOL_FOLDERS:
-                folder.skipped[path] = "hidden"
+                folder.skip(path, "hidden")
             elif entry.is_symlink():
                 # Not even within the folder: a link from `kernel` would copy a client's page out of its scope.
-                folder.skipped[path] = "symbolic link"
+                folder.skip(path, "symbolic link")
             elif entry.is_dir():
                 pending.append(path + "/")
             elif entry.is_file() and MARKDOWN_SUFFIX.search(path) and not path.endswith(".excalidraw.md"):
                 yield path
             else:
-                folder.skipped[path] = "attachment"
+                folder.skip(path, "attachment")
 
 
 def write_page(root: Path, page_id: str, file_name: str, source: str) -> None:
     """Write a page where a sync of `root` finds it again under the same id. Never replaces a file."""
-    path = root.joinpath(*page_id.split("/")[:-1], f"{file_name}.md")
+    path = _on_disk(root, "/".join((*page_id.split("/")[:-1], f"{file_name}.md")))
     if not path.resolve().is_relative_to(root.resolve()):
         raise ValueError(f"{page_id} would be written outside {root}")
     path.parent.mkdir(parents=True, exist_ok=True)

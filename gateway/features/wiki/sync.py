@@ -66,10 +66,18 @@ async def sync(call: Call, _: None, arguments: Sync) -> Result:
     return report | {
         "unchanged": read - len(report["added"]) - len(report["changed"]),
         "skipped": folder.skipped,
-        "warnings": folder.warnings,
+        "warnings": [*await _folders_named_by_alias(call, report["added"]), *folder.warnings],
         "corpus_version": revision.corpus_version,
         "dry_run": arguments.dry_run,
     }
+
+
+async def _folders_named_by_alias(call: Call, page_ids: Iterable[str]) -> list[str]:
+    slugs = list({page_id.split("/")[1] for page_id in page_ids if page_id.startswith("client/")})
+    return [
+        f"client/{alias}: that is an alias, and the client's tasks read only client/{slug}; rename the folder"
+        for alias, slug in await call.db.all(SQL.aliases, slugs=slugs)
+    ]
 
 
 def _is_much(removed: int, total: int) -> bool:
@@ -84,7 +92,7 @@ def _new_versions(arguments: Sync, standing: dict[str, Row]) -> Iterator[Page]:
         if file is None or (known and known["digest"] == digest(*file)):
             continue
         if known and known["type"] == "derived":
-            folder.skipped[path] = "promoted page"
+            folder.skip(path, "promoted page")
             folder.warnings.append(f"{path}: skipped, because {page_id} is a promoted page, which no file replaces")
             continue
         page = parse_page(page_id, *file)

@@ -9,6 +9,12 @@ from unnest(:lows::text[], :highs::text[]) as reach (low, high), lateral (
     offset 0
 ) latest;
 
+-- name: aliases
+-- Those of these names that are only another name for a client.
+select slug, client_slug from client_alias
+where tenant_id = :tenant and slug = any (:slugs::text[]) and slug <> client_slug
+order by slug;
+
 -- name: files
 -- The next current pages, as files.
 select page.id, latest.file_name, latest.front_matter || latest.text as source
