@@ -20,7 +20,8 @@ with model as (
     select gen_random_uuid() as receipt, seq from grown, generate_series(walk_seq - $3 + 1, walk_seq) seq
 ), envelopes as (
     insert into log_entry
-    select copy.* from model, copies, jsonb_populate_record(e, jsonb_build_object('receipt', receipt, 'walk_seq', seq)) copy
+    select copy.*
+    from model, copies, jsonb_populate_record(e, jsonb_build_object('receipt', receipt, 'walk_seq', seq)) copy
 )
 insert into log_content
 select copy.* from model, copies, jsonb_populate_record(c, jsonb_build_object('receipt', receipt)) copy

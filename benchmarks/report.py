@@ -15,6 +15,10 @@ class Goal:
     holds: bool
     unit: str
 
+    def cells(self) -> list[str]:
+        figures = (_number(value) + self.unit for value in (self.measured, self.limit, self.aim))
+        return [self.name, *figures, "yes" if self.holds else "NO"]
+
 
 @dataclass
 class Report:
@@ -35,11 +39,7 @@ class Report:
         self.notes[name] = value
 
     def markdown(self) -> str:
-        goals = [
-            [goal.name, *(_number(value) + goal.unit for value in (goal.measured, goal.limit, goal.aim))]
-            + ["yes" if goal.holds else "NO"]
-            for goal in self.goals
-        ]
+        goals = [goal.cells() for goal in self.goals]
         targets = [[name, *map(_number, figures.values())] for name, figures in self.targets.items()]
         notes = [[name, _number(value)] for name, value in self.notes.items()]
         per_target = ["Calls/s", "p50 ms", "p99 ms", "Server CPU µs", "Postgres CPU µs", "Server MB"]

@@ -1,5 +1,6 @@
 """Mounts every command, and turns errors into a message and an exit status."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -89,6 +90,9 @@ def _options(
 
 
 def run() -> None:
+    # Stored text is in any script, whatever the locale says.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         app(prog_name="taskworld")
     except SetupError as error:
