@@ -1,0 +1,104 @@
+"""A tenant with something for every operation to act on, and arguments that name it."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from gateway.access.credentials import create_credential, local_principal
+from gateway.access.tokens import ACCESS
+from gateway.features.wiki.folder import scan_folder
+from tests.support.client import Client, Task
+from tests.support.installation import Firm
+from tests.wiki.support import write_files
+
+# In all the text that is kept under client/altis, and in none that a test sends.
+SECRET = "zanzibar"
+EVERY_ROLE = ["member", "reviewer", "operator"]
+_TENANT_TABLES = """
+select relname from pg_class c join pg_attribute on attrelid = c.oid
+where relkind = 'r' and attname = 'tenant_id' and relname !~ '^log_'
+"""
+
+
+async def person(firm, subject, *, roles=EVERY_ROLE, scopes=("*",), kind="console"):
+    """By default a person at the console, who can do more than any token."""
+    pipeline, now = firm.installation.pipeline, datetime.now(UTC)
+    async with pipeline.database.request(firm.id) as db:
+        principal = await local_principal(db, subject, roles, scopes)
+        credential = await create_credential(db, principal, kind, now, timedelta(hours=1), roles=roles, scopes=scopes)
+    return firm.client(pipeline.tokens.sign(ACCESS, credential, subject, now))
+
+
+@dataclass
+class World:
+    firm: Firm
+    owner: Client
+    task: Task
+    proposal: str
+    folder: Path
+    tables: list[str]
+
+    def arguments(self, operation):
+        """What succeeds. An operation with a required argument that is new here fails until it is added."""
+        naming = {
+            "task_world_id": self.task.id,
+            "task_ref": self.task.ref,
+            "proposal_id": self.proposal,
+            "scope": "client/altis",
+        }
+        required = {
+            "id": "client/altis/systems",
+            "query": "systems",
+            "key": "cursor",
+            "value": "2",
+            "intent": "Another task",
+            "current_state": {"next_move": "Ring them"},
+            "kind": "note",
+            "target": "A note",
+            "step": "invite",
+            "title": "A lesson",
+            "text": "Ask who owns it first.",
+            "tier": "client",
+            "subject": "dana",
+            "name": "Brio",
+            "path": "transcript.jsonl",
+            "sha256": "0" * 64,
+            "size": 1,
+            "folder": scan_folder(self.folder),
+        }
+        special = {
+            "increment_value": {"key": "count"},
+            "start_task": {"client": "Altis"},
+            "token/revoke": {"subject": "dana"},
+            "task/unshare": {"subject": "guest"},
+            "promotion/edit": {"text": "Ask who pays first."},
+            "promotion/reject": {"reason": "Known already"},
+        }.get(operation.name, {})
+        fields = operation.model.model_fields
+        given = {name: value for name, value in naming.items() if name in fields} | special
+        return {
+            name: required[name] for name, field in fields.items() if field.is_required() and name not in given
+        } | given
+
+    async def rows(self):
+        """Everything but the log, and the counter that gives a request its place on a walk."""
+        each = "select '{0} ' || (to_jsonb(t) - 'walk_seq')::text from {0} t where tenant_id = $1"
+        return {row[0] for row in await self.firm.sql(" union all ".join(map(each.format, self.tables)))}
+
+    async def receipts(self, firm=None):
+        rows = await (firm or self.firm).sql("select receipt::text from log_entry where tenant_id = $1")
+        return {row["receipt"] for row in rows}
+
+
+async def new_world(firm, folder):
+    write_files(folder, {"client/altis/systems.md": f"# Systems of {SECRET}\n\nThe systems run in {SECRET}.\n"})
+    await firm.admin("wiki/sync", folder=scan_folder(folder))
+    owner = await person(firm, "dana")
+    task = await owner.start(f"Onboard {SECRET}", client="Altis", run_id="onboarding/1", steps=["invite", SECRET])
+    await task.checkpoint(accepted_findings=[{"text": SECRET, "evidence": ["client/altis/systems"]}])
+    await owner.api("task/share", task_ref=task.ref, subject="guest")
+    await owner.call("set_value", key="cursor", value=SECRET, scope="client/altis")
+    colleague = task.by(await person(firm, "lee"))
+    proposed = await colleague.call("promote_learning", title=SECRET, text=f"About {SECRET}.", tier="client")
+    tables = [row[0] for row in await firm.installation.superuser.fetch(_TENANT_TABLES)]
+    return World(firm, owner, task, proposed["proposal_id"], folder, tables)
