@@ -1,5 +1,7 @@
 """The private signing keys. They stay outside the database, so that its administrator can forge nothing."""
 
+import base64
+import hmac
 import json
 import os
 import secrets
@@ -11,6 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 import jwt
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from cryptography.hazmat.primitives.asymmetric import ec
 from jwt.algorithms import ECAlgorithm
 
@@ -30,6 +33,10 @@ class SigningKey:
     def public_jwk(self) -> dict[str, Any]:
         public = ECAlgorithm.to_jwk(self.private.public_key(), as_dict=True)
         return {**public, "kid": self.id, "alg": ALGORITHM, "use": "sig"}
+
+    def derive(self, use: str) -> bytes:
+        """A symmetric key for one use, which gives nothing of the private key away."""
+        return hmac.digest(self.private.private_numbers().private_value.to_bytes(66), use.encode(), "sha256")
 
 
 class KeyRing:
@@ -56,6 +63,20 @@ class KeyRing:
         self._reload(_RELOAD_SECONDS if key_id in self._keys else 0)
         key = self._keys.get(key_id)
         return key if key and key.purpose == purpose else None
+
+    def seal(self, secret: str) -> str:
+        """Encrypt a secret that has to be kept in the database."""
+        return self._cipher().encrypt(secret.encode()).decode()
+
+    def unseal(self, sealed: str) -> str | None:
+        """None if the key that sealed it is not in this ring."""
+        try:
+            return self._cipher().decrypt(sealed).decode()
+        except InvalidToken:
+            return None
+
+    def _cipher(self) -> MultiFernet:
+        return MultiFernet([Fernet(base64.urlsafe_b64encode(key.derive("seal"))) for key in self.keys("token")])
 
     def rotated(self) -> str:
         """This ring's JSON, with a new key for each purpose in front."""

@@ -16,7 +16,7 @@ from gateway.errors import Refusal
 # Issuer and audience of the tokens that commands issue, which therefore outlive a change of the public URL.
 OWN_NAME = "taskworld"
 # The `typ` header keeps each kind of token invalid in another's place.
-TokenKind = Literal["at+jwt", "refresh+jwt", "console+jwt", "invitation+jwt"]
+TokenKind = Literal["at+jwt", "refresh+jwt", "code+jwt", "console+jwt", "invitation+jwt", "link+jwt"]
 ACCESS: TokenKind = "at+jwt"
 _REMEMBERED_SIGNATURES = 10_000
 
@@ -64,10 +64,14 @@ class Tokens:
         """Check signature, kind and audience. Expiry is left to admission, because the database owns the clock."""
         remembered = self._verified.get((encoded, kind))
         if remembered is None or self.ring.find(remembered[0], "token") is None:
-            remembered = self._verified[encoded, kind] = self._decode(encoded, kind)
+            remembered = self._verified[encoded, kind] = self._decode(encoded, kind)[:2]
         return remembered[1]
 
-    def _decode(self, encoded: str, kind: TokenKind) -> tuple[str, VerifiedToken]:
+    def verify_with_claims(self, encoded: str, kind: TokenKind) -> tuple[VerifiedToken, dict[str, Any]]:
+        """For the kinds that are used once, and so are not worth remembering."""
+        return self._decode(encoded, kind)[1:]
+
+    def _decode(self, encoded: str, kind: TokenKind) -> tuple[str, VerifiedToken, dict[str, Any]]:
         try:
             header = jwt.get_unverified_header(encoded)
             key = self.ring.find(str(header.get("kid")), "token")
@@ -88,4 +92,4 @@ class Tokens:
             raise unauthenticated(f"The token is not valid. {cause}.", "invalid_token") from None
         if header.get("typ") != kind:
             raise unauthenticated("This kind of token is not valid here.", "wrong_kind_of_token")
-        return key.id, token
+        return key.id, token, claims

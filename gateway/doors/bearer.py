@@ -7,11 +7,13 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 
 from gateway.access.caller import Requester
-from gateway.access.tokens import unauthenticated
-from gateway.doors.wire import short_claim, trace_id
+from gateway.access.outside.access_tokens import resolve_access_token
+from gateway.access.tokens import VerifiedToken, unauthenticated
+from gateway.doors.wire import retry_headers, short_claim, trace_id
 from gateway.errors import Refusal
 from gateway.operation import Result
 from gateway.pipeline import Pipeline
+from gateway.telemetry.metrics import STRANGERS
 
 log = structlog.get_logger(__name__)
 
@@ -24,17 +26,32 @@ async def identify(pipeline: Pipeline, headers: Headers) -> Requester:
             raise unauthenticated(
                 "The request has no token. Send the header `Authorization: Bearer TOKEN`.", "no_token"
             )
-        proof = pipeline.tokens.verify(token.strip())
+        proof = await _verify(pipeline, token.strip())
     except Refusal as refusal:
         log.info("stranger refused", reason=refusal.reason)
+        STRANGERS.labels(refusal.reason).inc()
         raise
     return Requester(
-        proof, user_agent=short_claim(headers.get("user-agent")), trace_id=trace_id(headers.get("traceparent"))
+        proof,
+        user_agent=short_claim(headers.get("user-agent")),
+        trace_id=trace_id(headers.get("traceparent")),
+        traceparent=short_claim(headers.get("traceparent")),
     )
+
+
+async def _verify(pipeline: Pipeline, token: str) -> VerifiedToken:
+    try:
+        return pipeline.tokens.verify(token)
+    except Refusal as refusal:
+        if refusal.reason == "unknown_key" and (outside := await resolve_access_token(pipeline, token)):
+            return outside
+        raise
 
 
 def challenge(pipeline: Pipeline, refusal: Refusal, body: Result | None = None) -> Response:
     """The 401 that tells a client where to sign in."""
+    if refusal.code == "unavailable":  # The token may be good, and a 401 would make the client throw it away.
+        return JSONResponse(body or {"error": refusal.as_json()}, 503, retry_headers(refusal))
     header = f'Bearer resource_metadata="{pipeline.settings.base_url}/.well-known/oauth-protected-resource/mcp"'
     if refusal.reason != "no_token":
         description = re.sub(r'[^ -~]|["\\]', "", refusal.message)[:200]

@@ -7,8 +7,6 @@ from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
-import httpx2
-
 LOOPBACK_HOSTS = ("localhost", "127.0.0.1", "::1")
 TIMEOUT_SECONDS = 5.0
 
@@ -32,6 +30,8 @@ async def fetch_json(
     url: str, *, max_bytes: int = 262_144, form: dict[str, str] | None = None, authorization: str | None = None
 ) -> dict[str, Any]:
     """GET a JSON object, or POST `form` for one."""
+    import httpx2  # Slow to import, and every command imports this module.
+
     if not is_protected(url):
         raise FetchError(f"{url} is not an https URL")
     # The limit must hold for what is kept, so the body is read as sent and never decompressed.
@@ -68,4 +68,6 @@ async def fetch_json(
 @cache
 def _trusted_authorities() -> ssl.SSLContext:
     """The system's, or those that SSL_CERT_FILE names. Reading them blocks, so it is done once."""
+    import httpx2
+
     return httpx2.create_ssl_context()

@@ -1,0 +1,1 @@
+"""How people come by credentials: passwords, sessions and OAuth connections. These are system entry points."""

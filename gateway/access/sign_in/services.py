@@ -1,0 +1,47 @@
+"""What the entry points that run before there is a caller share: the pipeline's parts, and a way into the log."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+from uuid import UUID
+
+from gateway.access.policy.rules import Policy
+from gateway.access.tokens import Tokens
+from gateway.db.database import Database
+from gateway.db.transaction import Transaction
+from gateway.errors import Refusal
+from gateway.settings import Settings
+from gateway.walk.append import append
+from gateway.walk.entry import Author, Entry
+
+CONSOLE_SURFACE = "console"
+
+
+class Services(Protocol):
+    @property
+    def settings(self) -> Settings: ...
+    @property
+    def policy(self) -> Policy: ...
+    @property
+    def database(self) -> Database: ...
+    @property
+    def tokens(self) -> Tokens: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    id: UUID
+    subject: str
+
+    def in_browser(self, credential_id: UUID | None = None) -> Author:
+        return Author(self.id, credential_id, self.subject, CONSOLE_SURFACE, surface_verified=True)
+
+
+async def record(
+    services: Services, db: Transaction, author: Author, operation: str, refusal: Refusal | None = None, **note: Any
+) -> None:
+    """Put an event on the tenant's audit log. To keep a refusal's entry, raise it after the commit."""
+    entry = Entry(operation=operation, kind="sign_in", policy_version=services.policy.version, note=note)
+    entry.guard = note.get("scopes") or ()
+    if refusal:
+        entry.mark_refused(refusal)
+    await append(db, author, entry)
