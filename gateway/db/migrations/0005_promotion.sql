@@ -31,7 +31,7 @@ create table proposal (
     foreign key (tenant_id, proposer_id) references principal,
     foreign key (tenant_id, editor_id) references principal,
     foreign key (tenant_id, decided_by) references principal,
-    foreign key (tenant_id, replaces) references proposal,
+    foreign key (tenant_id, replaces) references proposal deferrable,
     check ((editor_id is null) = (replaces is null)),
     check ((status = 'pending') = (decided_at is null)),
     check ((status = 'pending') = (decided_by is null)),
