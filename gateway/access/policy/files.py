@@ -7,11 +7,12 @@ needs a default here.
 from datetime import timedelta
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictStr, model_validator
 
 from gateway.access.actions import RoleAction
 from gateway.access.scopes import canonical_scope
 from gateway.access.surfaces import surface_label
+from gateway.terminal import printable
 from gateway.text import text_size
 from gateway.times import parse_duration
 
@@ -28,15 +29,16 @@ def _listed(value: object) -> object:
 
 
 def _harness(text: str) -> str:
-    if (size := text_size(text.strip())) > MAX_HARNESS_BYTES:
+    text = printable(text.strip(), multiline=True)
+    if (size := text_size(text)) > MAX_HARNESS_BYTES:
         raise ValueError(f"has {size} bytes, and the limit is {MAX_HARNESS_BYTES}")
-    return text.strip()
+    return text
 
 
 Duration = Annotated[timedelta | None, BeforeValidator(_duration_or_never)]
-Scope = Annotated[str, AfterValidator(canonical_scope)]
+Scope = Annotated[StrictStr, AfterValidator(canonical_scope)]
 Scopes = Annotated[tuple[Scope, ...], BeforeValidator(_listed)]
-Surface = Annotated[str, AfterValidator(surface_label)]
+Surface = Annotated[StrictStr, AfterValidator(surface_label)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")]
 Tier = Literal["client", "kernel", "doctrine"]
 
@@ -54,7 +56,7 @@ class PolicyPart(BaseModel):
 
 
 class Role(PolicyPart):
-    description: str = ""
+    description: Annotated[str, AfterValidator(printable)] = ""
     includes: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
     may: Annotated[tuple[RoleAction, ...], BeforeValidator(_listed)] = ()
     holds: Scopes = ()

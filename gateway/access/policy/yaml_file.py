@@ -36,6 +36,8 @@ class YamlFile:
             unclosed = any(word in (error.context or "") for word in ("flow", "quoted", "simple key"))
             mark = error.context_mark if unclosed else error.problem_mark or error.context_mark
             cause = str(error.problem).partition(" with value")[0].replace("character '\\t'", "a tab (use spaces)")
+            if "alias" in (error.context or ""):
+                cause = 'a * needs quotes around it: "*"'
             raise SetupError(f"{path}:{mark.line + 1 if mark else 1}: {cause}") from None
         except ReaderError as error:
             line = text.count("\n", 0, error.position) + 1

@@ -25,9 +25,8 @@ _TEXTS = ("next_move", "current_understanding", "outcome")
 _TITLE_FIELDS = ("text", "name", "title", "target", "page")
 _UNSHOWN = ("id", "author", "surface", "change", "section", "last_seq")
 # What would begin a link, an image, HTML, code, emphasis, or a block of its own.
-_MARKUP = re.compile(
-    r"[\\`*\[<]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|~~|^[#>+=|~-]|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )", re.MULTILINE
-)
+_MARKUP = re.compile(r"[\\`*\[<]|&(?=#?\w+;)|(?<!\w)_|_(?!\w)|~~|^[#>+=|~-]")
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 
 
 def handover(manifest: Result) -> str:
@@ -109,4 +108,5 @@ def _label(name: str) -> str:
 
 
 def _inline(text: Any) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(" ".join(str(text).split())))
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(" ".join(str(text).split())))
+    return _LIST_NUMBER.sub(r"\1\\\2", escaped)

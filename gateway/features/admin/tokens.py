@@ -13,6 +13,7 @@ from gateway.arguments.model import Arguments
 from gateway.db.queries import Queries
 from gateway.errors import Refusal
 from gateway.features.fields import Scopes, Surface
+from gateway.features.tasks.sharing import GUEST_PREFIX
 from gateway.operation import Call, Result
 from gateway.times import timestamp
 
@@ -30,6 +31,9 @@ class IssueToken(Arguments):
 async def issue_token(call: Call, _: None, arguments: IssueToken) -> Result:
     """Roles and scopes that are given belong to this token alone. Those that are not follow the subject's."""
     require_known_roles(call, arguments.roles)
+    if arguments.subject.startswith(GUEST_PREFIX):
+        message = f"Subjects that begin with {GUEST_PREFIX!r} are guests, who hold one task each."
+        raise Refusal("invalid_argument", message, "Use `taskworld task share`, or choose another subject.")
     principal = await local_principal(call.db, arguments.subject, [call.policy.roles.default_role])
     token = await create_credential(
         call.db,
