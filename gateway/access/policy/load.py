@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gateway.access.policy.files import PromotionFile, RetentionFile, RolesFile, StagesFile, SurfacesFile, TasksFile
+from gateway.access.policy.prompt_template import PromptTemplate, template_path
 from gateway.access.policy.rules import Policy
 from gateway.access.policy.yaml_file import Location, YamlFile, suggestion
 from gateway.access.scopes import canonical_scope
@@ -37,9 +38,11 @@ def load_policy(folder: Path | None) -> Policy:
     _check_no_twins(files["surfaces"], "scope_limits", canonical_scope)
     _check_no_twins(files["surfaces"], "result_bytes", surface_label)
 
+    prompt = PromptTemplate(template_path(_listed(folder) if folder else (), DEFAULTS), stages.stages)
+
     parts = (roles, surfaces, stages, tasks, promotion, retention)
-    said = "".join(part.model_dump_json() for part in parts)
-    return Policy(hashlib.sha256(said.encode()).hexdigest()[:12], *parts)
+    said = "".join(part.model_dump_json() for part in parts) + prompt.source
+    return Policy(hashlib.sha256(said.encode()).hexdigest()[:12], *parts, prompt)
 
 
 def policy_paths(folder: Path | None) -> dict[str, Path]:

@@ -13,6 +13,7 @@ from gateway.access.policy.files import (
     SurfacesFile,
     TasksFile,
 )
+from gateway.access.policy.prompt_template import PromptTemplate
 from gateway.access.scopes import Authority, simplified
 
 
@@ -26,6 +27,7 @@ class Policy:
     tasks: TasksFile
     promotion: PromotionFile
     retention: RetentionFile
+    prompt: PromptTemplate
 
     def actions(self, roles: Iterable[str]) -> frozenset[Action]:
         return frozenset(("connect", *(action for role in self._expanded(roles) for action in role.may)))

@@ -24,7 +24,7 @@ def check(folder: Annotated[Path | None, typer.Argument(show_default="TASKWORLD_
     """Check the policy files. Each mistake is named with its file and line."""
     folder = folder or load_settings().policies
     policy = load_policy(folder)
-    show("\n".join(f"ok  {path}" for path in policy_paths(folder).values()))
+    show("\n".join(f"ok  {path}" for path in (*policy_paths(folder).values(), policy.prompt.path)))
     show(f"The policy is valid. Its version is {policy.version}.")
 
 
