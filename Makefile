@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/python -m pytest
 
-.PHONY: run test lint full install lock
+.PHONY: run test lint full interop faults bench soak snapshots install lock
 
 run: install
 	@$(BIN)/taskworld serve $(ARGS)
@@ -16,8 +16,28 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Every suite. Needs Chromium, PgBouncer, Caddy and Node 22 or later.
 full: lint
-	$(PYTEST) -m "" $(ARGS)
+	tests/oauth/provider/install.sh
+	tests/interop/install.sh
+	$(PYTEST) -n 2 -m "" $(ARGS)
+
+interop: install
+	tests/interop/install.sh
+	$(PYTEST) -m "" tests/interop $(ARGS)
+
+faults: install
+	$(BIN)/python -m tests.faults $(ARGS)
+
+bench: install
+	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: install
+	$(BIN)/python -m benchmarks.soak $(ARGS)
+
+# Records additions to the contract, and rewrites the tool reference.
+snapshots: install
+	UPDATE_SNAPSHOTS=1 $(PYTEST) tests/release/test_contract.py tests/docs/test_tool_reference.py
 
 install: .venv/installed
 

@@ -1,20 +1,28 @@
-"""The `taskworld` command."""
+"""The `taskworld` command. It imports late, because the hook runs at every start of a coding agent."""
 
 import sys
+from typing import TYPE_CHECKING, Annotated
+
+if TYPE_CHECKING:
+    import typer
 
 
 def main() -> None:
-    # The hook runs at every start of a coding agent, so it must not wait for the imports below.
     if sys.argv[1:] == ["hook"]:
         from gateway.doors.cli.hook import main as hook
 
         return hook()
 
-    from typing import Annotated
+    from gateway.doors.cli.main import run
 
+    return run(command_line())
+
+
+def command_line() -> "typer.Typer":
+    """The command-line door, and `serve`, which needs the app."""
     import typer
 
-    from gateway.doors.cli.main import app, run
+    from gateway.doors.cli.main import app
 
     @app.command(rich_help_panel="Run", epilog="Example: taskworld serve --port 9000")
     def serve(
@@ -29,7 +37,7 @@ def main() -> None:
 
         serving.serve(host, port, workers)
 
-    return run()
+    return app
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def create_app() -> Starlette:
         with configured_tracer() as tracer:
             async with open_pipeline(settings, tracer) as pipeline:
                 mcp = McpEndpoint(pipeline)
-                app.router.routes += _routes(pipeline, mcp)
+                app.router.routes += all_routes(pipeline, mcp)
                 async with mcp.running(), running(*_jobs(pipeline)):
                     yield
                 with suppress(Refusal):
@@ -44,7 +44,7 @@ def create_app() -> Starlette:
     return Starlette(lifespan=lifespan)
 
 
-def _routes(pipeline: Pipeline, mcp: McpEndpoint) -> list[BaseRoute]:
+def all_routes(pipeline: Pipeline, mcp: McpEndpoint) -> list[BaseRoute]:
     # Users type the URL with and without a final slash, and clients do not follow a redirected POST.
     routes: list[BaseRoute] = [Route("/mcp", mcp), Route("/mcp/", mcp)]
     for door in (follow, api, health, metrics, oauth, console):

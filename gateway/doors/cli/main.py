@@ -89,12 +89,12 @@ def _options(
     pass
 
 
-def run() -> None:
+def run(commands: typer.Typer) -> None:
     # Stored text is in any script, whatever the locale says.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        app(prog_name="taskworld")
+        commands(prog_name="taskworld")
     except SetupError as error:
         say(f"Error: {error}")
         sys.exit(1)

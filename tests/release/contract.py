@@ -1,0 +1,78 @@
+"""What outside programs may rely on, as one fact a line."""
+
+from typing import get_args
+
+import typer
+from starlette.routing import Route
+
+from gateway.__main__ import command_line
+from gateway.app import all_routes
+from gateway.arguments.schema import input_schema
+from gateway.catalog import OPERATIONS, PROMPTS, RESOURCES, TOOLS
+from gateway.doors.mcp.endpoint import McpEndpoint
+from gateway.errors import Code
+from gateway.settings import PREFIX, Settings
+
+_JSON_TYPES = {str: "string", int: "number", float: "number", bool: "boolean", list: "array", dict: "object"}
+
+
+def declared(pipeline):
+    for name, tool in TOOLS.items():
+        yield f"tool {name}"
+        yield from _arguments(f"tool {name}", input_schema(tool.model))
+    for name, operation in OPERATIONS.items():
+        if not operation.tool and operation.action not in ("connect", "administer") and not operation.in_person:
+            yield f"operation {name}"
+            yield from _arguments(f"operation {name}", input_schema(operation.model))
+    yield from (f"resource {resource.template}" for resource in RESOURCES)
+    yield from (f"prompt {name}" for name in PROMPTS)
+    yield from (f"error {code}" for code in get_args(Code))
+    yield from (f"setting {PREFIX}{name.upper()}" for name in Settings.model_fields)
+    yield from (f"role {name}" for name in pipeline.policy.roles.roles)
+    for route in all_routes(pipeline, McpEndpoint(pipeline)):
+        methods = (isinstance(route, Route) and route.methods) or {"*"}
+        yield from (f"route {method} {route.path}" for method in methods - {"HEAD"})
+    yield from _commands("command taskworld", typer.main.get_command(command_line()))
+
+
+def result_fields(owner, value, path=""):
+    """A field that is null in this example has no type to promise."""
+    if path:
+        yield f"{owner} returns {path}"
+        if value is not None:
+            yield f"{owner} returns {path} as {_JSON_TYPES[type(value)]}"
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from result_fields(owner, inner, f"{path}.{name}".lstrip("."))
+    elif isinstance(value, list):
+        for inner in value:
+            yield from result_fields(owner, inner, f"{path}[]")
+
+
+def breaks(promised, current):
+    """Promises that are gone, and demands that are new on something that was promised."""
+    demands = [fact.partition(" requires ") for fact in current - promised if " requires " in fact]
+    return sorted(promised - current - {fact for fact in promised if " requires " in fact}) + sorted(
+        "".join(demand) for demand in demands if demand[0] in promised
+    )
+
+
+def _arguments(owner, schema, path=""):
+    for name, part in schema.get("properties", {}).items():
+        yield f"{owner} takes {path}{name} as {part.get('type')}"
+        yield from (f"{owner} takes {path}{name} = {choice}" for choice in part.get("enum", ()))
+        if name in schema.get("required", ()):
+            yield f"{owner} requires {path}{name}"
+        yield from _arguments(owner, part.get("items", part), f"{path}{name}.")
+
+
+def _commands(owner, command):
+    yield owner
+    positions = [parameter for parameter in command.params if parameter.param_type_name == "argument"]
+    for parameter in command.params:
+        names = [f"argument {positions.index(parameter) + 1}"] if parameter in positions else parameter.opts
+        yield from (f"{owner} takes {name}" for name in [*names, *parameter.secondary_opts])
+        if parameter.required:
+            yield f"{owner} requires {names[0]}"
+    for name, inner in getattr(command, "commands", {}).items():
+        yield from _commands(f"{owner} {name}", inner)
