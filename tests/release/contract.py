@@ -23,7 +23,10 @@ def declared(pipeline):
     for name, operation in OPERATIONS.items():
         if not operation.tool and operation.action not in ("connect", "administer") and not operation.in_person:
             yield f"operation {name}"
-            yield from _arguments(f"operation {name}", input_schema(operation.model))
+            for argument, field in operation.model.model_fields.items():
+                yield f"operation {name} takes {argument}"
+                if field.is_required():
+                    yield f"operation {name} requires {argument}"
     yield from (f"resource {resource.template}" for resource in RESOURCES)
     yield from (f"prompt {name}" for name in PROMPTS)
     yield from (f"error {code}" for code in get_args(Code))
