@@ -1,6 +1,7 @@
 """`taskworld doctor`."""
 
 import asyncio
+import sys
 import textwrap
 
 import typer
@@ -24,5 +25,6 @@ def doctor(as_json: JsonOption = False) -> None:
             label = f"{finding.status.upper() if finding.status == 'fail' else finding.status:<6}{finding.check:<14}"
             show(label + textwrap.indent(finding.detail, " " * len(label)).lstrip())
     if failed := [finding.check for finding in findings if finding.status == "fail"]:
+        sys.stdout.flush()
         say(f"To mend: {', '.join(failed)}.")
         raise typer.Exit(1)
