@@ -10,7 +10,7 @@ import asyncpg
 
 from gateway.db.database import APP_ROLE, CONNECT_SECONDS, SYSTEM_ROLE
 from gateway.db.failures import UNREACHABLE
-from gateway.db.schema import Migration, known_migrations
+from gateway.db.schema import Migration, known_migrations, marker
 from gateway.errors import SetupError
 
 Connection: TypeAlias = "asyncpg.Connection[asyncpg.Record]"
@@ -47,9 +47,7 @@ async def _apply_pending(connection: Connection, migrations: Sequence[Migration]
     await connection.execute(f"SET LOCAL lock_timeout = '{TABLE_SECONDS}s'; SET LOCAL statement_timeout = 0")
     await connection.execute(Path(__file__).with_name("roles.sql").read_text("utf-8"))
     pending = _pending(await connection.fetch("select * from schema_migration"), migrations)
-    if not all(migration.additive for migration in pending):
-        # Waits for the transactions that have passed require_schema(), and keeps new ones out until the commit.
-        await connection.execute("lock table schema_migration")
+    await _move_marker(connection, [migration for migration in migrations if migration not in pending], migrations)
     for migration in pending:
         try:
             await connection.execute(migration.sql)
@@ -65,6 +63,14 @@ async def _apply_pending(connection: Connection, migrations: Sequence[Migration]
             migration.additive,
         )
     return [migration.name for migration in pending]
+
+
+async def _move_marker(connection: Connection, applied: Sequence[Migration], wanted: Sequence[Migration]) -> None:
+    if applied and marker(applied) != marker(wanted):
+        await connection.execute(f"drop view if exists {marker(applied)}")
+    if not await connection.fetchval("select to_regclass($1)", marker(wanted)):
+        await connection.execute(f"create view {marker(wanted)} with (security_invoker) as select")
+    await connection.execute(f"grant select on {marker(wanted)} to {APP_ROLE}, {SYSTEM_ROLE}")
 
 
 async def check_schema(url: str) -> None:

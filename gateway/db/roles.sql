@@ -27,14 +27,4 @@ create table if not exists schema_migration (
     applied_at timestamptz not null default now()
 );
 
-grant select on schema_migration to taskworld_app, taskworld_system;
-
--- Its read also holds off a migration that is not additive until the caller's transaction has ended.
-create or replace function require_schema(newest_known integer) returns void
-language plpgsql as $$
-begin
-    if exists (select from schema_migration where number > newest_known and not additive) then
-        raise 'the schema is newer than this gateway can serve' using errcode = 'TW001';
-    end if;
-end
-$$;
+grant select on schema_migration to taskworld_system;

@@ -1,12 +1,13 @@
 """The migrations that this version knows."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-# What require_schema() in roles.sql raises.
-TOO_NEW_SQLSTATE = "TW001"
+# undefined_table: what `schema_guard` raises once its marker has been dropped.
+TOO_NEW_SQLSTATE = "42P01"
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,15 @@ def known_migrations() -> tuple[Migration, ...]:
     return tuple(Migration(int(file.stem[:4]), file.stem, file.read_text("utf-8")) for file in files)
 
 
+def marker(migrations: Iterable[Migration]) -> str:
+    """The name of an empty view that exists for as long as a gateway with these migrations can serve the database."""
+    return f"schema_{max(migration.number for migration in migrations if not migration.additive):04}"
+
+
 @cache
 def schema_guard() -> str:
-    """Opens each transaction, so that not one request runs on a schema that this version cannot serve."""
-    return f"SELECT require_schema({known_migrations()[-1].number})"
+    """Opens each transaction, so that not one request runs on a schema that this version cannot serve.
+
+    A migration that is not additive drops the marker, and so waits for this lock. Unlike a query, it needs no plan.
+    """
+    return f"LOCK {marker(known_migrations())} IN ACCESS SHARE MODE"
