@@ -34,11 +34,18 @@ if POSTGRES_BIN:
 @contextmanager
 def scratch_home():
     """Not under pytest's tmp_path, which the account that Postgres runs as cannot reach when tests run as root."""
-    home = Path(tempfile.mkdtemp(prefix="taskworld-test-"))
+    home = Path(tempfile.mkdtemp(prefix="taskworld-test-", dir=_memory()))
     try:
         yield home
     finally:
         shutil.rmtree(home, ignore_errors=True)
+
+
+def _memory():
+    """Syncing and deleting a cluster's thousands of files can take half a minute. Benchmarks keep the real disk."""
+    memory = "/dev/shm"
+    roomy = os.access(memory, os.W_OK) and shutil.disk_usage(memory).free > 4 * 2**30
+    return memory if roomy and "PYTEST_VERSION" in os.environ else None
 
 
 @contextmanager
