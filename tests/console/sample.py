@@ -110,7 +110,7 @@ async def _build(task, reviewing, mark):
         "promote_learning",
         title=mark("Look for the queue before the model"),
         text=mark(
-            "At Altis the delay was in intake, not in assessment.\n\nTime each **hand-over** before you automate a decision."
+            "At Altis the delay was in intake, not in assessment.\n\nTime each **queue** before you automate."
         ),
         tier="kernel",
         supports=["client/altis/claims", mark("Interview with operations")],

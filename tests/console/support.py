@@ -89,6 +89,7 @@ async def in_doubt(firm, run, step):
     """Claim a step, and let its lease run out."""
     await run.call("claim_step", step=step)
     await firm.sql(
-        "update step_state set lease_expires_at = claimed_at where tenant_id = $1 and task_ref = $2 and status = 'claimed'",
+        "update step_state set lease_expires_at = claimed_at"
+        " where tenant_id = $1 and task_ref = $2 and status = 'claimed'",
         run.ref,
     )

@@ -20,7 +20,7 @@ _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour",
 
 def install(templates: Environment) -> None:
     templates.finalize = _shown
-    templates.filters |= {each.__name__: each for each in (ago, as_at, clock, exact, pretty, since, span, words)}
+    templates.filters |= {each.__name__: each for each in (ago, as_at, clock, exact, pretty, span, words)}
     templates.filters["compact"] = to_json
     templates.globals |= {"url": url, "count": count}
 
@@ -58,10 +58,6 @@ def span(seconds: float) -> str:
     """A length of time, in its largest unit."""
     unit, size = next(((unit, size) for unit, size in _UNITS if seconds >= size * 0.99), ("second", 1))
     return count(round(seconds / size), unit)
-
-
-def since(timestamp: str, earlier: str) -> str:
-    return span(max(0, (datetime.fromisoformat(timestamp) - datetime.fromisoformat(earlier)).total_seconds()))
 
 
 def as_at(text: str) -> str:

@@ -6,11 +6,13 @@ from datetime import datetime, timedelta
 
 from gateway.features.audit.activity import MAX_SURFACES, OTHER_SURFACES
 from gateway.operation import Result
+from gateway.times import parse_duration
 
 BAR_HEIGHT = 30
 # One refusal among thousands of requests must still be seen.
 _LEAST_HEIGHT = 3
-_TICKS = 4
+_MOST_TICKS = 7
+_TICK_STEPS = [parse_duration(step) for step in "1s 5s 15s 1m 5m 10m 30m 1h 2h 4h 12h 1d 2d 7d".split()]
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,13 @@ class Plot:
                 height, refused = (number and max(round(number * scale, 1), _LEAST_HEIGHT) for number in counts)
                 yield Bar(index, since, until, counts[0], counts[1], height, refused)
 
-    def ticks(self) -> list[str]:
-        """Labels at even steps from the left edge to the right."""
+    def ticks(self) -> Iterator[tuple[float, str]]:
+        """Round times, each with its place in percent. None is so near an edge that its label would be cut."""
         length = self.width * self.size
-        form = "%H:%M:%S" if length < timedelta(minutes=10) else "%H:%M" if length < timedelta(days=3) else "%d %b"
-        return [f"{self.start + length * step / _TICKS:{form}}" for step in range(_TICKS + 1)]
+        step = next((step for step in _TICK_STEPS if length / step <= _MOST_TICKS), timedelta(days=length.days // 5))
+        form = "%H:%M:%S" if step < timedelta(minutes=1) else "%H:%M" if step < timedelta(days=1) else "%d %b"
+        offset = timedelta(seconds=-self.start.timestamp() % step.total_seconds())
+        while offset < length * 0.94:
+            if offset > length * 0.06:
+                yield round(100 * (offset / length), 2), f"{self.start + offset:{form}}"
+            offset += step

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 from itertools import groupby, pairwise
 
 from gateway.operation import Result
@@ -12,6 +14,8 @@ _FIRST_LINE = 40
 _MARGIN = 3.0
 # A hand-off is this many steps wide, which leaves room for its curve.
 _HAND_OFF_STEPS = 2.2
+# Whoever only looks at a task, or manages it, has not taken it over.
+_NO_WORK = ("read", "replayed", "refused", "managed")
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,24 @@ class Stint:
 
 
 @dataclass(frozen=True)
+class HandOff:
+    before: Stint
+    after: Stint
+
+    @property
+    def path(self) -> str:
+        """For SVG, from the end of one stint to the start of the other."""
+        x1, x2, y1, y2 = self.before.marks[-1].x, self.after.marks[0].x, self.before.lane.y, self.after.lane.y
+        middle = round((x1 + x2) / 2, 2)
+        return f"M{x1} {y1}C{middle} {y1} {middle} {y2} {x2} {y2}"
+
+    @property
+    def pause_seconds(self) -> float:
+        left, taken = (datetime.fromisoformat(mark.entry["at"]) for mark in (self.before.marks[-1], self.after.marks[0]))
+        return (taken - left).total_seconds()
+
+
+@dataclass(frozen=True)
 class Timeline:
     lanes: list[Lane]
     stints: list[Stint]
@@ -46,15 +68,13 @@ class Timeline:
     def height(self) -> int:
         return len(self.lanes) * _LANE_HEIGHT + 4
 
-    @property
-    def hand_offs(self) -> list[str]:
-        """An SVG path from the end of each stint to the start of the next."""
-        paths = []
-        for before, after in pairwise(self.stints):
-            x1, x2, y1, y2 = before.marks[-1].x, after.marks[0].x, before.lane.y, after.lane.y
-            middle = round((x1 + x2) / 2, 2)
-            paths.append(f"M{x1} {y1}C{middle} {y1} {middle} {y2} {x2} {y2}")
-        return paths
+    @cached_property
+    def hand_offs(self) -> list[HandOff]:
+        working = (stint for stint in self.stints if any(mark.entry["kind"] not in _NO_WORK for mark in stint.marks))
+        return [HandOff(a, b) for a, b in pairwise(working) if (a.lane, a.subject) != (b.lane, b.subject)]
+
+    def hand_off_to(self, stint: Stint) -> HandOff | None:
+        return next((hand_off for hand_off in self.hand_offs if hand_off.after is stint), None)
 
 
 def lay_out(entries: Sequence[Result]) -> Timeline:
