@@ -109,9 +109,7 @@ async def _build(task, reviewing, mark):
     proposed = await reviewing.call(
         "promote_learning",
         title=mark("Look for the queue before the model"),
-        text=mark(
-            "At Altis the delay was in intake, not in assessment.\n\nTime each **queue** before you automate."
-        ),
+        text=mark("At Altis the delay was in intake, not in assessment.\n\nTime each **queue** before you automate."),
         tier="kernel",
         supports=["client/altis/claims", mark("Interview with operations")],
     )

@@ -19,10 +19,12 @@ class Tab:
     cookies: dict = field(default_factory=dict)
     csrf: str = ""
 
+    def headers(self):
+        return {"Cookie": "; ".join(f"{name}={value}" for name, value in self.cookies.items())}
+
     async def request(self, method, path, headers=None, **options):
         installation = self.firm.installation
-        cookies = "; ".join(f"{name}={value}" for name, value in self.cookies.items())
-        headers = {"Cookie": cookies, **(headers or {})}
+        headers = self.headers() | (headers or {})
         response = await installation.http.request(method, installation.url + path, headers=headers, **options)
         # Every test shares the HTTP client, so it must remember nothing.
         installation.http.cookies.clear()

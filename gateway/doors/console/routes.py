@@ -7,7 +7,18 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
-from gateway.doors.console import audit, display, entrance, keys, promotions, runs, task_access, tasks, wiki
+from gateway.doors.console import (
+    audit,
+    connections,
+    display,
+    entrance,
+    keys,
+    promotions,
+    runs,
+    task_access,
+    tasks,
+    wiki,
+)
 from gateway.doors.console.highlight import changed_lines, changed_words, coloured, flagged
 from gateway.doors.console.markdown import markdown
 from gateway.doors.console.visit import Console, Visit
@@ -17,7 +28,7 @@ from gateway.errors import Refusal
 from gateway.pipeline import Pipeline
 
 ASSETS = Path(__file__).with_name("assets")
-_AREAS = (entrance, tasks, task_access, runs, keys, wiki, promotions, audit)
+_AREAS = (entrance, tasks, task_access, runs, keys, wiki, promotions, audit, connections)
 
 
 def routes(pipeline: Pipeline) -> list[BaseRoute]:

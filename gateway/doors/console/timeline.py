@@ -55,7 +55,9 @@ class HandOff:
 
     @property
     def pause_seconds(self) -> float:
-        left, taken = (datetime.fromisoformat(mark.entry["at"]) for mark in (self.before.marks[-1], self.after.marks[0]))
+        left, taken = (
+            datetime.fromisoformat(mark.entry["at"]) for mark in (self.before.marks[-1], self.after.marks[0])
+        )
         return (taken - left).total_seconds()
 
 
