@@ -98,8 +98,12 @@ async def test_share_and_unshare(firm, task, tab):
     await task.by(guest).refused("forbidden", "note_walk", kind="note", target="Hello")
     assert "guest:kim reads" in await tab.read(f"{path}/manage")
 
+    await tab.post(f"{path}/share", 200, subject="lee", ttl="1d")
     await tab.post(f"{path}/unshare", guest="guest:kim")
     assert (await guest.post("tools/list")).status_code == 401
+    assert "guest:lee" in await tab.read(f"{path}/manage")
+    await tab.post(f"{path}/unshare")
+    assert "guest:" not in await tab.read(f"{path}/manage")
 
 
 async def test_rotation_shows_the_new_id(dana, task, tab):

@@ -39,7 +39,7 @@ def safe_text(text: str) -> str:
 
 
 def exact(text: str) -> Markup:
-    """Escaped but not masked: for a secret that the person asked for, and for text that goes back in a form."""
+    """Escaped but not masked, for a secret that the person asked for."""
     return escape(text)
 
 

@@ -44,7 +44,7 @@ async def share(visit: Visit) -> Response:
 
 
 async def unshare(visit: Visit) -> Response:
-    await visit.ask("task/unshare", **visit.path, subject=visit.typed("guest"))
+    await visit.ask("task/unshare", **visit.path, subject=visit.typed("guest") or None)
     return _back(visit, "unshared")
 
 
