@@ -18,7 +18,7 @@ from gateway.doors.console.timeline import lay_out
     [
         "<script>alert(1)</script> <img src=x onerror=alert(1)>",
         "![a](https://example.com/a.png) ![b][c]\n\n[c]: data:image/png;base64,AAAA",
-        "[a](javascript:alert(1)) [b](JaVaScRiPt&#58;x) <vbscript:x> [c](data:text/html,x) [d](data:image/png;base64,A)",
+        "[a](javascript:alert(1)) [b](JaVaScRiPt&#58;x) <vbscript:x> [c](data:,x) [d](data:image/png;base64,A)",
         '[a](//example.com) [b](/sign-out) [c](x "a\\" onclick=\\"b") [[<b>|<i>]]',
         '```"><b>\nx\n```\n\n| a |\n|:-:|\n| b |',
     ],

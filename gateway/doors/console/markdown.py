@@ -35,7 +35,8 @@ def _opening(href: str, pages: Mapping[str, str]) -> str:
 
 
 def _to_page(target: str | None, pages: Mapping[str, str]) -> str:
-    return f'<a href="{escape(url("wiki", pages[target]))}">' if target in pages else '<a class="nowhere">'
+    page = pages.get(target or "")
+    return f'<a href="{escape(url("wiki", page))}">' if page else '<a class="nowhere">'
 
 
 def _link(_: Any, tokens: Sequence[Token], index: int, options: Any, env: Mapping[str, Any]) -> str:

@@ -12,7 +12,7 @@ BAR_HEIGHT = 30
 # One refusal among thousands of requests must still be seen.
 _LEAST_HEIGHT = 3
 _MOST_TICKS = 7
-_TICK_STEPS = [parse_duration(step) for step in "1s 5s 15s 1m 5m 10m 30m 1h 2h 4h 12h 1d 2d 7d".split()]
+_TICK_STEPS = [*map(parse_duration, ("1s", "5s", "15s", "1m", "5m", "10m", "30m", "1h", "2h", "4h", "12h", "1d", "7d"))]
 
 
 @dataclass(frozen=True)
