@@ -83,7 +83,7 @@ async def _explore(task, mark):
     await task.checkpoint(
         current_understanding=mark("Claims intake is the bottleneck. Its cost is not yet known."),
         next_move=mark("Size the claims opportunity."),
-        as_at=mark("End of the third quarter"),
+        as_at=mark("1 March"),
         constraints=[mark("No new vendors before March.")],
         accepted_findings=[{"text": mark("Intake takes nine days."), "evidence": ["client/altis/claims"]}],
         open_questions=[mark("Who owns the intake budget?")],

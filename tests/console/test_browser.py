@@ -48,15 +48,14 @@ async def assert_sound(page):
 
 
 async def test_markup_in_every_field_stays_text_on_every_page_at_both_widths(page, installation, firm):
-    sample = await fill(firm, lambda text: text[: 60 - len(MARKUP)] + MARKUP if len(text) < 11 else f"{text} {MARKUP}")
+    sample = await fill(firm, lambda text: f"{text} {MARKUP}")
     await sign_in(page, firm, sample.subject)
     for path in sample.paths():
         assert (await page.goto(installation.url + path)).ok
         for width in (1280, 360):
             await page.set_viewport_size({"width": width, "height": 800})
             await assert_sound(page)
-        assert MARKUP in await page.locator("main").text_content() or "working-set" in path, path
-        assert "<x-y>" in await page.locator("main").text_content(), path
+        assert "<img/src=x><x-y>" in await page.locator("main").text_content(), path
 
 
 async def test_from_a_link_to_a_hand_off_by_keyboard(page, installation, firm):
@@ -97,7 +96,8 @@ async def test_a_pasted_id_and_a_new_one_stay_out_of_the_address(page, installat
     await page.get_by_role("link", name="Manage").click()
     await page.get_by_label("cannot be undone").check()
     await page.get_by_role("button", name="Rotate").click()
-    await page.wait_for_function("document.querySelector('#task-id') && location.href.endsWith('/manage')")
+    await expect(page.locator("#task-id")).to_be_visible()
+    await page.wait_for_url("**/manage")
     new_id = await page.locator("#task-id").input_value()
     await assert_sound(page)
     await page.reload()

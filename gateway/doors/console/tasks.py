@@ -1,5 +1,6 @@
 """Finding a task and reading its three layers. Pages name a task by its ref, never by its id."""
 
+import asyncio
 from itertools import groupby
 from typing import get_args
 
@@ -73,7 +74,10 @@ async def changes(visit: Visit) -> Response:
     recent = {"since_version": max(0, task["version"] - _CHANGED_VERSIONS)} if "version" not in asked else {}
     found = await visit.ask("task/manifest", **visit.path, **{"since_version": 0} | recent | asked)
     versions = [list(group) for _, group in groupby(found.get("changes", ()), lambda change: change["version"])]
-    return visit.page("changes.html", task=task, found=found, versions=versions[::-1], step=_CHANGED_VERSIONS)
+    # Comparing long texts would hold up other requests.
+    return await asyncio.to_thread(
+        visit.page, "changes.html", task=task, found=found, versions=versions[::-1], step=_CHANGED_VERSIONS
+    )
 
 
 async def working_set(visit: Visit) -> Response:

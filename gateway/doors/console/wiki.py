@@ -1,5 +1,7 @@
 """Browsing and searching the wiki, and reading a page with its history."""
 
+import asyncio
+
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -27,4 +29,5 @@ async def page(visit: Visit) -> Response:
     history = await visit.ask("wiki/history", id=shown["id"], limit=_VERSIONS, **visit.query("cursor"))
     since = visit.query("since").get("since")
     before = await visit.ask("wiki/show", id=f"{shown['id']}@{since}") if since else None
-    return visit.page("wiki_page.html", shown=shown, history=history, before=before)
+    # Rendering and comparing a long page would hold up other requests.
+    return await asyncio.to_thread(visit.page, "wiki_page.html", shown=shown, history=history, before=before)
