@@ -48,6 +48,7 @@ async def test_many_steps_are_paged_and_the_working_set_shows_those_that_are_nex
     pages = await sam.pages("get_task", task_world_id=run.id)
     assert [step["name"] for page in pages for step in page["steps"]] == names
     assert max(map(size, pages)) <= 8000 and {page["next_step"] for page in pages} == {"step 3"}
+    assert len((await sam.api("run/steps", task_ref=run.ref))["steps"]) == 300
     working_set = await run.resume()
     assert working_set["steps"][0]["name"] == "step 3" and working_set["omitted"]["steps"] > 0
     assert size(await run.refused("invalid_argument", "claim_step", step="other")) <= 8000

@@ -14,8 +14,6 @@ from gateway.text import to_json
 
 SQL = Queries(__file__)
 SECTION = "steps"
-# More than fit one reply.
-BATCH = 200
 _NAMES_BYTES = 3000
 
 
@@ -36,8 +34,8 @@ async def unknown_step(call: Call, task: Task, name: str) -> Refusal:
     return Refusal("invalid_argument", f"{message}{more}.", hint, data={"steps": names}, reason="unknown_step")
 
 
-async def steps_after(call: Call, task: Task, number: int) -> list[Step]:
-    return [Step.of(row, call.now) for row in await call.db.all(SQL.page, ref=task.ref, after=number, limit=BATCH)]
+async def steps_after(call: Call, task: Task, number: int, limit: int) -> list[Step]:
+    return [Step.of(row, call.now) for row in await call.db.all(SQL.page, ref=task.ref, after=number, limit=limit)]
 
 
 async def first_unfinished(call: Call, task: Task) -> str | None:

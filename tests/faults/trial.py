@@ -1,0 +1,126 @@
+"""One trial: set up, inject faults while clients work, and gather the evidence."""
+
+import asyncio
+import sys
+import time
+from collections import Counter
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from random import Random
+
+from tests.faults import sabotage
+from tests.faults.evidence import Evidence, gather_evidence
+from tests.faults.postgres import PATIENCE_SECONDS, replicated_postgres
+from tests.faults.proxy import running_proxy
+from tests.faults.workload import CLIENTS_PER_SCOPE, SCOPES, Client, Shared
+from tests.support.database import scratch_home
+from tests.support.installation import installed
+from tests.support.processes import COMMAND, Server, eventually
+
+CUTS = ("cut before commit", "cut during commit", "cut after commit")
+# Dealt like cards, so that any ten faults from the start hold every kind.
+DECK = (*CUTS, CUTS[0], CUTS[2], "kill gateway", "kill gateway", "kill primary", "kill standby", "promote standby")
+# So that each fault strikes a system that has got going again.
+_FEWEST_BETWEEN_FAULTS = 20
+
+
+@dataclass
+class Trial:
+    evidence: Evidence
+    faults: Counter
+    postgres_version: str
+
+
+class Gateways:
+    def __init__(self, env, defect):
+        self.env = env
+        self.command = [sys.executable, "-m", "tests.faults.sabotage", defect] if defect else COMMAND
+        self.servers, self.urls, self.logs = [None, None], [None, None], []
+
+    def start(self, number):
+        self.servers[number] = Server(self.env, command=self.command)
+        self.urls[number] = self.servers[number].url
+
+    def kill(self, number):
+        server, self.servers[number] = self.servers[number], None
+        if server:
+            server.kill()
+            self.logs.append(server.log())
+            server.stop()
+
+    def kill_both(self):
+        self.kill(0)
+        self.kill(1)
+
+
+async def run_trial(*, seed, faults, operations, seconds, deck=DECK, defect=None, report=lambda line: None):
+    """Clients work until both counts are reached, or for `seconds`, whichever comes first."""
+    async with AsyncExitStack() as stack:
+        postgres = await stack.enter_async_context(replicated_postgres())
+        proxy = await stack.enter_async_context(running_proxy(lambda: postgres.primary.socket))
+        url = f"postgresql://postgres:{postgres.password}@127.0.0.1:{proxy.port}/postgres?sslmode=disable"
+        installation = await stack.enter_async_context(installed(url, stack.enter_context(scratch_home())))
+        if defect in sabotage.SQL:
+            await installation.superuser.execute(sabotage.SQL[defect])
+        gateways = Gateways(installation.env(), defect)
+        stack.callback(gateways.kill_both)
+        await asyncio.gather(*(asyncio.to_thread(gateways.start, number) for number in (0, 1)))
+
+        shared = Shared(gateways.urls)
+        firms = [await installation.new_firm(), await installation.new_firm()]
+        clients = [client for firm in firms for client in await _clients(firm, shared, seed)]
+        for client in clients:
+            stack.callback(client.wire.close)
+
+        injected, random, deadline = Counter(), Random(seed), time.monotonic() + seconds
+        async with asyncio.TaskGroup() as working:
+            for client in clients:
+                working.create_task(client.work())
+            for number, fault in enumerate(_dealt(deck, faults, random), 1):
+                due = max(number * operations // (faults + 1), shared.answered + _FEWEST_BETWEEN_FAULTS)
+                if not await _reached(shared, due, deadline):
+                    break
+                report(f"{number}/{faults} {fault}, after {shared.answered:,} operations")
+                await _inject(fault, random, postgres, proxy, gateways)
+                injected[fault] += 1
+            await _reached(shared, max(operations, shared.answered + _FEWEST_BETWEEN_FAULTS), deadline)
+            shared.stopping = True
+        await asyncio.gather(*(client.read_all_keys() for client in clients))
+
+        gateways.kill_both()
+        await postgres.primary.until("select count(*) = 0 from pg_stat_activity where backend_xid is not null")
+        evidence = await gather_evidence(installation, firms, shared.history, gateways.logs)
+        return Trial(evidence, injected, await postgres.primary.ask("show server_version"))
+
+
+async def _clients(firm, shared, seed):
+    clients = []
+    for number, scope in enumerate(SCOPES * CLIENTS_PER_SCOPE):
+        user = await firm.user(subject := f"client-{number}", scopes=[scope])
+        clients.append(Client(shared, seed, firm.name, subject, scope, user.token))
+    return clients
+
+
+def _dealt(deck, count, random):
+    return [fault for _ in range(0, count, len(deck)) for fault in random.sample(deck, len(deck))][:count]
+
+
+async def _reached(shared, answered, deadline):
+    async def over():
+        return shared.answered >= answered or time.monotonic() > deadline
+
+    await eventually(over, deadline - time.monotonic() + PATIENCE_SECONDS)
+    return time.monotonic() <= deadline
+
+
+async def _inject(fault, random, postgres, proxy, gateways):
+    match fault.split():
+        case ["cut", when, "commit"]:
+            await asyncio.wait_for(proxy.cut(when), PATIENCE_SECONDS)
+        case ["kill", "gateway"]:
+            gateways.kill(number := random.randrange(2))
+            await asyncio.to_thread(gateways.start, number)
+        case ["kill", node]:
+            await postgres.crash(getattr(postgres, node))
+        case ["promote", "standby"]:
+            await postgres.fail_over()
