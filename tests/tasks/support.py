@@ -20,3 +20,29 @@ async def lengthen_walk(firm, task, count):
         task.ref,
         count,
     )
+
+
+async def lengthen_history(firm, task, count):
+    """Replace the next move so many times. It must have been replaced in the task's last version."""
+    await firm.sql(
+        """
+        with longer as (
+            update task set version = version + $3 where tenant_id = $1 and ref = $2 returning version - $3 as last
+        ), move as (
+            update manifest_item i set until_version = last + 1 from longer
+            where tenant_id = $1 and task_ref = $2 and section = 'next_move' and from_version = last returning i.*
+        ), versions as (
+            insert into manifest_version (tenant_id, task_ref, version, at, author_id, surface)
+            select $1, $2, from_version + n, at, author_id, surface from move, generate_series(1, $3) n
+        )
+        insert into manifest_item
+        select new.* from move, generate_series(1, $3) n, jsonb_populate_record(
+            null::manifest_item,
+            to_jsonb(move) || jsonb_build_object(
+                'from_version', from_version + n, 'until_version', case when n < $3 then from_version + n + 1 end
+            )
+        ) new
+        """,
+        task.ref,
+        count,
+    )

@@ -156,10 +156,10 @@ $$;
 -- Items with their authors' names. security_invoker keeps row security in force.
 create view manifest_item_view with (security_invoker) as
 select
-    i.section, i.number, i.text, i.why, i.evidence, i.fingerprint, p.subject as author, i.author_id, i.surface, i.at,
-    i.from_version, i.until_version, i.retired_why, i.tenant_id, i.task_ref
-from manifest_item i
-join principal p on p.tenant_id = i.tenant_id and p.id = i.author_id;
+    i.section, i.number, i.text, i.why, i.evidence, i.fingerprint,
+    (select subject from principal p where p.tenant_id = i.tenant_id and p.id = i.author_id) as author,
+    i.author_id, i.surface, i.at, i.from_version, i.until_version, i.retired_why, i.tenant_id, i.task_ref
+from manifest_item i;
 grant select on manifest_item_view to taskworld_app, taskworld_system;
 
 -- Subqueries, not joins, so that they are run only for the rows of a page.

@@ -78,7 +78,8 @@ async def amend(
 
 async def save(call: Call, task: Task, change: Change, *, is_checkpoint: bool = False) -> None:
     ended: list[tuple[Item, str | None]] = [*change.retired, *((old, None) for old, _ in change.rewritten if old)]
-    written = [*change.added, *(new for _, new in change.rewritten)]
+    rows = [_row(item) | {"until_version": change.version, "retired_why": why} for item, why in ended]
+    rows += map(_row, (*change.added, *(new for _, new in change.rewritten)))
     await call.db.run(
         SQL.save_version,
         ref=task.ref,
@@ -87,14 +88,19 @@ async def save(call: Call, task: Task, change: Change, *, is_checkpoint: bool = 
         author=call.caller.principal_id,
         surface=call.caller.surface,
         is_checkpoint=is_checkpoint,
-        ended_sections=[item.section for item, _ in ended],
-        ended_numbers=[item.number for item, _ in ended],
-        ended_whys=[why for _, why in ended],
-        written=to_json([{**item._asdict(), "fingerprint": item.fingerprint.hex()} for item in written]),
+        rows=to_json(rows),
     )
     call.entry.result["version"] = change.version
     if any(item.section == "steps" for item in change.added):
         await mark_sections(call, task, ["steps"])
+
+
+def _row(item: Item) -> Result:
+    return {**item._asdict(), "fingerprint": item.fingerprint.hex()}
+
+
+async def current_fields(call: Call, task: Task, names: Sequence[str]) -> list[Item]:
+    return [Item(*row) for row in await call.db.all(SQL.fields, ref=task.ref, sections=names)] if names else []
 
 
 async def _standing(call: Call, task: Task, state: CurrentState) -> Standing:
@@ -103,8 +109,7 @@ async def _standing(call: Call, task: Task, state: CurrentState) -> Standing:
     if state.as_at is not None:
         fields.append(UNDERSTANDING)
     if not marks and not state.retire:
-        rows = await call.db.all(SQL.fields, ref=task.ref, sections=fields)
-        return Standing(task.intent, task.version, [Item(*row) for row in rows], {}, 0)
+        return Standing(task.intent, task.version, await current_fields(call, task, fields), {}, 0)
     retiring = [f"{key[0]} {key[1]}" for retirement in state.retire if (key := parse_id(retirement.id))]
     rows = await call.db.all(
         SQL.related_items, ref=task.ref, sections=[*fields, "constraints"], fingerprints=marks, retiring=retiring

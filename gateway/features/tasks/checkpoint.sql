@@ -1,15 +1,20 @@
+-- The planner takes a task to have a row or two, and so finds every index that begins with the task equally cheap.
+-- Asking for the order of manifest_item_by_end settles it on the one that skips the task's history.
+
 -- name: fields
 -- The current value of some replaceable fields.
 select section, number, text, why, evidence, fingerprint, author, author_id, surface, at, from_version
 from manifest_item_view
-where tenant_id = :tenant and task_ref = :ref and until_version is null and section = any(:sections);
+where tenant_id = :tenant and task_ref = :ref and until_version is null and section = any(:sections)
+order by until_version, section, number;
 
 -- name: related_items
 -- The live items that a checkpoint could touch, repeat or contradict.
 select section, number, text, why, evidence, fingerprint, author, author_id, surface, at, from_version
 from manifest_item_view
 where tenant_id = :tenant and task_ref = :ref and until_version is null
-    and (section = any(:sections) or fingerprint = any(:fingerprints) or section || ' ' || number = any(:retiring));
+    and (section = any(:sections) or fingerprint = any(:fingerprints) or section || ' ' || number = any(:retiring))
+order by until_version, section, number;
 
 -- name: counts
 -- For each list, the last number given out and how many items are live. A replaced field's history is never read.
@@ -19,24 +24,25 @@ where tenant_id = :tenant and task_ref = :ref and number > 0 and section = any(:
 group by section;
 
 -- name: save_version
--- Make a version: end the rows that it retires or rewrites, and add its own.
+-- Make a version: add its rows, and end those that it retires or rewrites. Ending is an upsert because that always finds
+-- its row by the key, where an update may be planned as a scan of the task's history.
 with version as (
     insert into manifest_version (tenant_id, task_ref, version, at, author_id, surface)
     values (:tenant, :ref, :version, :now, :author, :surface)
-), ended as (
-    update manifest_item item set until_version = :version, retired_why = gone.why
-    from unnest(:ended_sections::text[], :ended_numbers::int[], :ended_whys::text[]) as gone (section, number, why)
-    where item.tenant_id = :tenant and item.task_ref = :ref and item.until_version is null
-        and item.section = gone.section and item.number = gone.number
 ), written as (
     insert into manifest_item (
-        tenant_id, task_ref, from_version, section, number, text, why, evidence, fingerprint, author_id, surface, at
+        tenant_id, task_ref, from_version, until_version, retired_why, section, number, text, why, evidence,
+        fingerprint, author_id, surface, at
     )
-    select :tenant, :ref, :version, section, number, text, why, evidence, decode(fingerprint, 'hex'), author_id, surface, at
-    from json_to_recordset(:written::text::json) as item (
-        section text, number int, text text, why text, evidence text[], fingerprint text, author_id uuid, surface text,
-        at timestamptz
+    select
+        :tenant, :ref, from_version, until_version, retired_why, section, number, text, why, evidence,
+        decode(fingerprint, 'hex'), author_id, surface, at
+    from json_to_recordset(:rows::text::json) as item (
+        from_version int, until_version int, retired_why text, section text, number int, text text, why text,
+        evidence text[], fingerprint text, author_id uuid, surface text, at timestamptz
     )
+    on conflict (tenant_id, task_ref, from_version, section, number)
+    do update set until_version = excluded.until_version, retired_why = excluded.retired_why
 )
 update task set
     version = :version,

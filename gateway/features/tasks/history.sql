@@ -1,17 +1,21 @@
 -- name: changes
 -- Rows that began, and items that were retired, in a range of versions. Each comes with the version's author.
 with change as (
-    select from_version as version, false as retired, section, number, text, why, evidence
-    from manifest_item
-    where not :retired_only and tenant_id = :tenant and task_ref = :ref and from_version > :since and from_version <= :until
+    (
+        select from_version as version, false as retired, section, number, text, why, evidence
+        from manifest_item
+        where not :retired_only and tenant_id = :tenant and task_ref = :ref
+            and from_version > :since and from_version <= :until and (:section::text is null or section = :section)
+        order by from_version, section, number
+        limit :skip::bigint + :limit::bigint
+    )
     union all
     select until_version, true, section, number, text, retired_why, '{}'
     from manifest_item
     where tenant_id = :tenant and task_ref = :ref and number > 0 and until_version > :since and until_version <= :until
-        and retired_why is not null
+        and retired_why is not null and (:section::text is null or section = :section)
 ), page as (
     select * from change
-    where :section::text is null or section = :section
     order by version, retired desc, section, number
     offset :skip limit :limit
 )
@@ -23,6 +27,9 @@ select
             and earlier.section = page.section and earlier.number = page.number
     ) as previous
 from page
-join manifest_version v on v.tenant_id = :tenant and v.task_ref = :ref and v.version = page.version
+-- The limit keeps this a look-up for each row of the page.
+cross join lateral (
+    select * from manifest_version where tenant_id = :tenant and task_ref = :ref and version = page.version limit 1
+) v
 join principal p on p.tenant_id = :tenant and p.id = v.author_id
 order by page.version, page.retired desc, page.section, page.number;

@@ -11,6 +11,7 @@ from gateway.arguments.fields import Count, Cursor
 from gateway.arguments.model import Arguments, at_most
 from gateway.db.queries import Queries
 from gateway.errors import Refusal
+from gateway.features.tasks.checkpoint import current_fields
 from gateway.features.tasks.history import changes, retired_items
 from gateway.features.tasks.items import FIELDS, LISTS, UNDERSTANDING, Item
 from gateway.features.tasks.walk import PAGE_BYTES_FOR_PEOPLE
@@ -55,8 +56,7 @@ async def _page(call: Call, task: Task, arguments: ShowTaskWorld, budget: int) -
         raise Refusal("invalid_argument", message, "Ask for a version in that range.", reason="no_such_version")
     call.entry.result["version"] = version
 
-    rows = await call.db.all(SQL.fields_at, ref=task.ref, version=version, sections=FIELDS)
-    fields = {row["section"]: Item(*row) for row in rows}
+    fields = {item.section: item for item in await _fields_at(call, task, version)}
     header = await _header(call, task, version) | short_fields(fields)
     batch = budget // _SMALLEST_ROW_BYTES
     loaders = _loaders(call, task, version, batch)
@@ -141,6 +141,12 @@ def _loaders(call: Call, task: Task, version: int, batch: int) -> dict[str, _Loa
         if version == task.version or section.name not in loaders:
             loaders[section.name] = contributed(section.load, section.name)
     return loaders | {"sources": sources, "retired": lambda skip: retired_items(call, task, version, skip, batch)}
+
+
+async def _fields_at(call: Call, task: Task, version: int) -> list[Item]:
+    if version == task.version:  # Found without reading any history.
+        return await current_fields(call, task, FIELDS)
+    return [Item(*row) for row in await call.db.all(SQL.fields_at, ref=task.ref, version=version, sections=FIELDS)]
 
 
 async def _header(call: Call, task: Task, version: int) -> Result:

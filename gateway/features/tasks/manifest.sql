@@ -31,6 +31,5 @@ select
     (select subject from principal where tenant_id = :tenant and id = v.author_id) as author,
     (select subject from principal where tenant_id = :tenant and id = t.started_by) as starter,
     t.run_digest is not null and has_unfinished_steps(t.tenant_id, t.ref) as unfinished_run
-from manifest_version v
-join task t on t.tenant_id = v.tenant_id and t.ref = v.task_ref
-where v.tenant_id = :tenant and v.task_ref = :ref and v.version = :version;
+from manifest_version v, task t
+where t.tenant_id = :tenant and t.ref = :ref and v.tenant_id = :tenant and v.task_ref = :ref and v.version = :version;
