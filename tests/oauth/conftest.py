@@ -6,7 +6,7 @@ import pytest
 from gateway.access.sign_in.accounts import lock_account
 from gateway.access.sign_in.sessions import open_session
 from tests.oauth.flow import Application, Visitor
-from tests.oauth.outside import OutsideIssuer, documents, write_certificate
+from tests.oauth.outside import OutsideIssuer, documents, free_port, write_certificate
 from tests.support.browser import browser, page  # noqa: F401
 from tests.support.processes import Server
 
@@ -35,7 +35,7 @@ def replica(installation, vendor, certificate):
     env = installation.env(
         public_url=installation.url, client_metadata_hosts=vendor.host, rate_limit=100_000, trusted_proxies="127.0.0.1"
     )
-    with Server({**env, "SSL_CERT_FILE": str(certificate)}) as server:
+    with Server({**env, "SSL_CERT_FILE": str(certificate)}, port=free_port()) as server:
         yield replace(installation, url=server.url)
         assert "Traceback" not in server.log(), server.log()
 

@@ -3,6 +3,7 @@
 import datetime
 import ipaddress
 import json
+import socket
 import ssl
 import threading
 import time
@@ -55,6 +56,12 @@ def documents(certificate=None):
             server.shutdown()
 
 
+def free_port():
+    """For a gateway whose public URL is another's, so that it does not print the port that it took."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
 def write_certificate(path):
     """A self-signed certificate for 127.0.0.1, with its key."""
     key = ec.generate_private_key(ec.SECP256R1())
@@ -76,9 +83,11 @@ class OutsideIssuer:
 
     def __init__(self, server):
         self.server = server
-        self.url = f"{server.url}/"  # With a final slash, as Auth0 has it.
+        # With a final slash, as Auth0 has it, and a path, because a later test may get the same port.
+        realm = f"/{uuid.uuid4().hex}/"
+        self.url = server.url + realm
         self.jwks_url = f"{server.url}/keys"
-        server.answers["/.well-known/openid-configuration"] = {
+        server.answers[f"{realm}.well-known/openid-configuration"] = {
             "issuer": self.url,
             "jwks_uri": self.jwks_url,
             "authorization_endpoint": f"{server.url}/authorize",
@@ -93,10 +102,16 @@ class OutsideIssuer:
         self.published.append({**public, "kid": self.key_id})
         self.server.answers["/keys"] = {"keys": self.published}
 
+    async def configure(self, firm, operation="issuer/trust", **settings):
+        usual = {"name": "Okta", "url": self.url, "audience": "taskworld", "jwks_url": self.jwks_url}
+        if operation == "issuer/provider":
+            usual |= {"authorization_url": f"{self.server.url}/authorize", "token_url": f"{self.server.url}/token"}
+        return await firm.admin(operation, keys=self.published, **usual | settings)
+
     def go_down(self):
         self.server.answers["/keys"] = (503, {}, b"")
 
-    def token(self, algorithm="RS256", **claims):
+    def token(self, algorithm="RS256", header=None, **claims):
         now = int(time.time())
         usual = {
             "iss": self.url,
@@ -107,4 +122,4 @@ class OutsideIssuer:
             "jti": uuid.uuid4().hex,
         }
         claims = {name: value for name, value in (usual | claims).items() if value is not None}
-        return jwt.encode(claims, self.key, algorithm, {"kid": self.key_id})
+        return jwt.encode(claims, self.key, algorithm, {"kid": self.key_id, **(header or {})})

@@ -95,7 +95,8 @@ async def test_the_page_names_client_host_and_scopes_and_keeps_the_name_text(ins
 async def test_only_an_https_redirect_gives_a_verified_surface(installation, firm, signed_in, chat):
     agent = await Application.register(installation, LOOPBACK, client_name="chat.example")
     agent.redirect_uri = "http://127.0.0.1:2/callback"
-    for application, verified in ((chat, True), (agent, False)):
+    dotless = await Application.register(installation, "https://codex/callback")
+    for application, verified in ((chat, True), (agent, False), (dotless, False)):
         reply = await firm.client((await application.connect(signed_in))["access_token"]).call("list_tasks")
         entry = await firm.entry(reply["receipt"])
         assert (entry["surface"], entry["surface_verified"]) == ("chat.example" if verified else "pytest", verified)

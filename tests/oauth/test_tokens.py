@@ -10,8 +10,10 @@ import jwt
 import pytest
 
 from gateway.access.keyring import KeyRing, save_ring
+from gateway.access.sign_in.throttle import REFRESHES_OF_CONNECTION
 from gateway.sweeper import sweep_tenant
 from tests.oauth.flow import CHAT, Application, logged, query_of, status_of
+from tests.oauth.outside import free_port
 from tests.support.processes import eventually
 
 
@@ -151,6 +153,16 @@ async def test_a_retried_refresh_succeeds_with_whichever_answer_the_client_keeps
     assert (await chat.refresh(first["refresh_token"]))["error"] == "invalid_grant"
 
 
+async def test_a_client_in_a_loop_is_slowed_and_keeps_its_connection(replica, signed_in, chat):
+    token = (await chat.connect(signed_in))["refresh_token"]
+    looping = replace(chat, url=replica.url)
+    await looping.refresh(token)
+    await replica.superuser.execute("update throttle set attempts = $1", REFRESHES_OF_CONNECTION.attempts)
+    assert (await looping.refresh(token))["error"] == "temporarily_unavailable"
+    await replica.superuser.execute("update throttle set expires_at = now()")
+    assert "access_token" in await looping.refresh(token)
+
+
 async def test_a_restored_backup_ends_no_connection(firm, signed_in, chat):
     tokens = await chat.refresh((await chat.connect(signed_in))["refresh_token"])
     await firm.sql("update connection set generation = 1 where tenant_id = $1")
@@ -203,7 +215,7 @@ async def test_key_rotation_locks_nobody_out(installation, firm, signed_in, chat
     path = tmp_path / "keys.json"
     path.write_text((installation.home / "keys.json").read_text())
     sealed = KeyRing(str(path)).seal("a secret")
-    with installation.serve(signing_keys=path, public_url=installation.url) as server:
+    with installation.serve(port=free_port(), signing_keys=path, public_url=installation.url) as server:
         save_ring(path, KeyRing(str(path)).rotated(), replace=True)
 
         async def both_published():
@@ -223,7 +235,9 @@ async def test_no_token_is_stored_or_logged(firm, signed_in, chat):
     code = (await signed_in.allow(chat.path()))["code"]
     await chat.refresh((await chat.redeem(code))["refresh_token"])
     tables = ("log_content", "credential", "connection", "account")
-    stored = str([await firm.sql(f"select t::text from {table} t where tenant_id = $1") for table in tables])
+    stored = str(
+        [row[0] for table in tables for row in await firm.sql(f"select t::text from {table} t where tenant_id = $1")]
+    )
     assert "chat.example" in stored and "eyJ" not in stored and "[token]" not in stored
 
 

@@ -22,7 +22,7 @@ Algorithm = Literal["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256
 CLOCK_SKEW_SECONDS = 60
 CALLBACK_PATH = "/sign-in/callback"
 
-_key_sets: LRUCache[tuple[Database, UUID, str, str], KeySet] = LRUCache(1000)
+_key_sets: LRUCache[tuple[Database, UUID, UUID], KeySet] = LRUCache(1000)
 
 
 class IssuerSettings(BaseModel):
@@ -86,9 +86,9 @@ class Issuer:
     def _key_set(self, database: Database) -> KeySet:
         async def store(keys: Keys) -> None:
             async with database.system(self.tenant_id) as db:
-                await db.run(SQL.store_keys, name=self.name, jwks_url=self.settings.jwks_url, keys=json.dumps(keys))
+                await db.run(SQL.store_keys, name=self.name, revision=self.revision, keys=json.dumps(keys))
 
-        key = (database, self.tenant_id, self.name, self.settings.jwks_url)
+        key = (database, self.tenant_id, self.revision)
         if key not in _key_sets:
             _key_sets[key] = KeySet(self.settings.jwks_url, json.loads(self.stored_keys), store)
         return _key_sets[key]

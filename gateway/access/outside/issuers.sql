@@ -8,6 +8,5 @@ from issuer where tenant_id = :tenant and kind = 'provider';
 select tenant_id, name, url, revision, settings, sealed_secret, keys from issuer where kind = 'trusted' and url = :url;
 
 -- name: store_keys
--- Keep the last good set, unless the issuer has been pointed elsewhere meanwhile.
-update issuer set keys = :keys
-where tenant_id = :tenant and name = :name and settings::json ->> 'jwks_url' = :jwks_url;
+-- Keep the last good set, unless the issuer has been configured anew meanwhile.
+update issuer set keys = :keys where tenant_id = :tenant and name = :name and revision = :revision;

@@ -65,7 +65,7 @@ async def end_visit(services: Services, browser: str, state: str) -> tuple[Issue
         raise Refusal(
             "forbidden",
             "This sign-in was not started in this browser, or it took too long.",
-            f"Start again, at {services.settings.base_url}.",
+            f"Start again. Use the address {services.settings.base_url}, and allow its cookies.",
         )
     return provider, next_path
 

@@ -12,6 +12,7 @@ from authlib.oauth2.rfc7636.challenge import CODE_VERIFIER_PATTERN, compare_s256
 
 from gateway.access.credentials import create_credential
 from gateway.access.outside.issuers import find_provider
+from gateway.access.sign_in import throttle
 from gateway.access.sign_in.accounts import lock_account
 from gateway.access.sign_in.services import Services, record
 from gateway.access.sign_in.sessions import Session, live_session, revoke_credential
@@ -55,6 +56,7 @@ class Issued:
 async def consent(services: Services, session: Session, applicant: Applicant, scopes: Sequence[str] | None) -> str:
     """Return the authorisation code. `scopes` is None for all that the person holds, now and later."""
     person = session.person
+    await throttle.spend(services, (throttle.ANSWERS_BY_PERSON, (str(person.id),)))
     async with services.database.system(session.token.tenant_id) as db:
         account = await lock_account(db, person.id)
         if await live_session(db, session.token) is None:
@@ -81,6 +83,7 @@ async def consent(services: Services, session: Session, applicant: Applicant, sc
 
 
 async def decline(services: Services, session: Session, applicant: Applicant) -> None:
+    await throttle.spend(services, (throttle.ANSWERS_BY_PERSON, (str(session.person.id),)))
     async with services.database.system(session.token.tenant_id) as db:
         await _record_answer(services, db, session, applicant, "consent/decline")
 
@@ -106,6 +109,7 @@ async def redeem(services: Services, client_id: str, code: str, verifier: str, r
 
 async def refresh(services: Services, client_id: str, refresh_token: str) -> Issued:
     token, claims = services.tokens.verify_with_claims(refresh_token, REFRESH)
+    await throttle.spend(services, (throttle.REFRESHES_OF_CONNECTION, (str(token.credential_id),)))
     async with services.database.system(token.tenant_id) as db:
         row = await _lock(db, token, client_id)
         behind = row["generation"] - claims["generation"]

@@ -30,6 +30,9 @@ GUESSES_FROM_ADDRESS = Limit("guesses", 100)
 REGISTRATIONS_FROM_ADDRESS = Limit("registrations", 60)
 DOCUMENTS_FROM_ADDRESS = Limit("documents", 60)
 PROVIDER_VISITS_FROM_ADDRESS = Limit("provider visits", 600)
+# Each of these leaves an entry on the log, which a client in a loop must not fill.
+ANSWERS_BY_PERSON = Limit("consents", 100)
+REFRESHES_OF_CONNECTION = Limit("refreshes", 100)
 
 Attempt = tuple[Limit, tuple[str, ...]]
 

@@ -39,6 +39,8 @@ create table connection (
 );
 call protect_tenant_table('connection', 'select, insert, update');
 
+create index credential_by_expiry on credential (tenant_id, expires_at) where kind in ('oauth', 'console');
+
 create table issuer (
     tenant_id uuid not null references tenant,
     name text not null,

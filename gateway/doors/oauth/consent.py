@@ -108,7 +108,7 @@ class ConsentPages:
             client=applicant.client_name,
             publisher=asked.client.publisher,
             destination=applicant.destination,
-            surface=applicant.surface,
+            local=redirects.is_local(asked.redirect_uri),
             person=session.person,
             tenant=session.tenant_name,
             roles=session.roles,

@@ -51,9 +51,16 @@ def matches(uri: AnyUrl, registered: Iterable[AnyUrl]) -> bool:
     )
 
 
+def is_local(uri: AnyUrl) -> bool:
+    return uri.scheme != "https" or is_loopback(uri)
+
+
 def verified_surface(uri: AnyUrl) -> str | None:
-    """Only an https host proves who receives the code. Any local program can take a port or a scheme."""
-    return uri.host if uri.scheme == "https" and not is_loopback(uri) else None
+    """Only an https host proves who receives the code. Any local program can take a port or a scheme.
+
+    A host without a dot could pass for a label that administrators give to tokens, such as `codex`.
+    """
+    return uri.host if not is_local(uri) and "." in (uri.host or "") else None
 
 
 def destination(uri: AnyUrl) -> str:
