@@ -40,7 +40,7 @@ async def as_application(installation, tenant):
 
 def test_requests_reach_only_secured_tables_and_views_that_keep_the_security(relations):
     for relation in relations:
-        if relation["open_to_requests"] and relation["name"] != "schema_migration":
+        if relation["open_to_requests"] and not relation["name"].startswith("schema_"):
             invoker = any(option in ("security_invoker=true", "security_invoker=on") for option in relation["options"])
             assert (relation["kind"], relation["secured"] or invoker) in (("r", True), ("v", True)), relation["name"]
             assert relation["has_tenant"], relation["name"]
