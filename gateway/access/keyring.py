@@ -125,12 +125,13 @@ def _dump(keys: list[dict[str, Any]]) -> str:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text("utf-8-sig", errors="replace")
+        saved = path.read_bytes()
     except OSError as error:
         raise SetupError(
             f"Cannot read the signing keys at {str(path)[:200]}: {error.strerror}. "
             "Check TASKWORLD_SIGNING_KEYS, or make keys with `taskworld signing-key generate`."
         ) from None
+    return saved.decode(json.detect_encoding(saved), errors="replace")  # PowerShell's `>` writes UTF-16.
 
 
 def _parse(text: str) -> dict[str, SigningKey]:

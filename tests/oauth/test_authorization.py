@@ -105,7 +105,7 @@ async def test_only_an_https_redirect_gives_a_verified_surface(installation, fir
 async def test_a_narrowed_consent_holds_through_refreshes_and_later_grants(firm, signed_in, chat):
     whole = await chat.connect(signed_in)
     frozen = await chat.connect(signed_in, later=None)
-    narrow = await chat.connect(signed_in, scope=["kernel"], narrower="Client/Altis/Pricing, ")
+    narrow = await chat.connect(signed_in, scope=["kernel", "client/altis"], narrower="Client/Altis/Pricing, ")
     nothing = await chat.connect(signed_in, scope=None)
     await firm.admin("user/update", subject="dana", add_scopes=["client/cirrus"])
     narrow = await chat.refresh(narrow["refresh_token"], scope="taskworld:*")

@@ -9,7 +9,7 @@ from dataclasses import replace
 import jwt
 import pytest
 
-from gateway.access.keyring import KeyRing, save_ring
+from gateway.access.keyring import KeyRing, new_ring, save_ring
 from gateway.access.sign_in.throttle import REFRESHES_OF_CONNECTION
 from gateway.sweeper import sweep_tenant
 from tests.oauth.flow import CHAT, Application, logged, query_of, status_of
@@ -248,3 +248,10 @@ async def test_connections_and_sessions_are_swept_a_week_after_they_expire(insta
         await firm.sql("update credential set expires_at = now() - $2 * interval '1 day' where tenant_id = $1", days)
         await sweep_tenant(installation.pipeline.database, firm.id)
         assert [row[0] for row in await firm.sql("select kind from credential where tenant_id = $1 order by 1")] == left
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_key_ring_reads_the_same_however_it_was_saved(tmp_path, encoding):
+    ring = new_ring()
+    (tmp_path / "keys.json").write_text(ring, encoding, newline="\r\n")
+    assert KeyRing(str(tmp_path / "keys.json")).unseal(KeyRing(ring).seal("a secret")) == "a secret"

@@ -7,7 +7,7 @@ from starlette.datastructures import FormData
 from starlette.requests import Request
 from starlette.responses import Response
 
-from gateway.access.scopes import Authority, canonical_scope, simplified
+from gateway.access.scopes import Authority, canonical_scope, covers, simplified
 from gateway.access.sign_in import connections
 from gateway.access.sign_in.sessions import Session, find_session
 from gateway.doors.oauth import redirects
@@ -18,7 +18,7 @@ from gateway.doors.pages.session import SESSION_COOKIE, sign_in_url
 from gateway.doors.pages.site import Site
 from gateway.pipeline import Pipeline
 
-MAX_CHOSEN = 500
+MAX_PATHS = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,10 +33,13 @@ class Choice:
 
     def scopes(self, offer: Authority, *, open_ended: bool) -> tuple[str, ...] | None:
         """None for all that the person holds, now and later. Raises a ValueError that they can be shown."""
-        typed = [*self.ticked, *filter(str.strip, self.narrower.split(","))]
-        if len(typed) > MAX_CHOSEN + len(offer.granted):
-            raise ValueError(f"name at most {MAX_CHOSEN} paths")
-        chosen = simplified(map(canonical_scope, typed))
+        typed = list(filter(str.strip, self.narrower.split(",")))
+        if len(typed) > MAX_PATHS or len(self.ticked) > len(offer.granted) + MAX_PATHS:
+            raise ValueError(f"name at most {MAX_PATHS} of them")
+        parts = [canonical_scope(path) for path in typed]
+        # Whoever names a part of a scope means only that part, even if they leave the whole ticked.
+        wholes = [scope for scope in map(canonical_scope, self.ticked) if not any(covers(scope, p) for p in parts)]
+        chosen = simplified([*wholes, *parts])
         if beyond := [scope for scope in chosen if not offer.reaches(scope)]:
             raise ValueError(f"{beyond[0]} is not within the scopes that are listed")
         return None if open_ended and self.later and chosen == offer.granted else chosen
