@@ -25,6 +25,7 @@ class Connector:
                 self._prepared = not await is_pooled(probe)
             finally:
                 probe.terminate()
-        connection: asyncpg.Connection[asyncpg.Record]
-        connection = await asyncpg.connect(*arguments, **(options if self._prepared else unprepared))
+        connection: asyncpg.Connection[asyncpg.Record] = await asyncpg.connect(
+            *arguments, **(options if self._prepared else unprepared)
+        )
         return connection
