@@ -69,7 +69,7 @@ def test_a_name_is_found_however_it_is_written(text, written):
         ("secret", "sk-" + "test-" * 6),
         ("secret", "-----BEGIN RSA PRIVATE KEY-----"),
         ("secret", "eyJhbGciOiJub25lIn0.eyJzdWIiOiJ4In0.c2ln"),
-        ("secret", "DB_PASSWORD=hunter"),
+        ("secret", "PASSWORD=hunter"),
         ("secret", "password is hunter2!"),
         ("secret", 'api key: "abc123def"'),
         ("secret", "Bearer abcdef0123456789abcdef"),
@@ -117,8 +117,8 @@ def test_a_thing_is_flagged_once_where_it_first_appears():
 
 def test_a_flag_does_not_repeat_a_secret():
     capability = new_capability()
-    flags = screen({"text": f"{capability} password=correct-horse"}, [])
-    assert [flag.as_json()["match"] for flag in flags] == [capability[:5] + "…", "passw…"]
+    flags = screen({"text": f"{capability} dbPassword=correct-horse"}, [])
+    assert [flag.as_json()["match"] for flag in flags] == [capability[:5] + "…", "Passw…"]
 
 
 @given(st.text(), st.text(), st.lists(st.text(max_size=5), max_size=3))

@@ -73,8 +73,9 @@ class PromptTemplate:
             for use in tree.find_all(kind):
                 if use.name not in known:
                     raise self._mistake(use.lineno, f"{use.name!r} is not a {noun}{suggestion(use.name, known)}")
-        if other_file := tree.find((nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)):
-            raise self._mistake(other_file.lineno, "a template cannot read other files")
+        for statement in tree.find_all(nodes.Stmt):
+            if isinstance(statement, nodes.Include | nodes.Import | nodes.FromImport | nodes.Extends):
+                raise self._mistake(statement.lineno, "a template cannot read other files")
         if "intent" not in self.variables:
             raise self._mistake(1, "it never uses {{ intent }}, so a model would not learn what the task is")
 

@@ -155,7 +155,7 @@ def _read(file: Path, encoding: str | None) -> str:
         raise SetupError(f"{name} is empty, so nothing was changed.")
     if guessed:
         say(f"{name} is not UTF-8, and was read as {guessed}. If that is wrong, edit again with --encoding.")
-    return text.strip("\n")
+    return text.lstrip("\n").rstrip()
 
 
 def _progress(proposal: Result) -> str:

@@ -93,6 +93,7 @@ def _unspaced(character: str) -> bool:
     return not character.isascii() and unicodedata.name(character, "").startswith(_UNSPACED)
 
 
+@lru_cache(maxsize=4096)
 def _fold(character: str) -> str:
     split = unicodedata.normalize("NFKD", character.casefold())
     return "".join(part for part in split if part.isalnum()).translate(_PLAIN)

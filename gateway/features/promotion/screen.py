@@ -23,14 +23,16 @@ _SECRETS = (
     r"(?:AKIA|ASIA)[0-9A-Z]{16}",
     r"(?:gh[pousr]_|github_pat_|glpat-|xox[a-z]-|[sr]k_(?:live|test)_|whsec_|sk-|AIza|npm_|hf_|pypi-)[\w-]{10,}",
     r"(?i:bearer|basic) +(?=[\w+/.~-]{0,40}[\d=])[\w+/.~=-]{16,}",
-    r"(?i:[a-z_-]{0,40}(?:password|passwd|pwd|passphrase|secret|token|(?:api|access|secret|private)[ _-]?key))"
-    r"[\"'*`]{0,3}(?: *= *\S{4,}|(?: *:| is) *(?=\S{0,40}[\d!@#$%^&_])\S{6,})",
     # A long run of mixed-case letters and digits is a key of some kind.
     r"(?=[\w+/]{0,40}\d)(?=[\w+/]{0,40}[a-z])(?=[\w+/]{0,40}[A-Z])[A-Za-z0-9+/]{32,}",
 )
+_NAMED_SECRET = (
+    r"(?i:password|passwd|pwd|passphrase|secret|token|(?:api|access|secret|private)[ _-]?key)"
+    r"[\"'*`]{0,3}(?: *= *\S{4,}|(?: *:| is) *(?=\S{0,40}[\d!@#$%^&_])\S{6,})"
+)
 _PATTERNS = {
     "task_id": re.compile(r"tw-[a-z0-9]{16,}|(?<![a-z0-9-])t-[a-z2-7]{12}(?![a-z0-9])", re.I),
-    "secret": re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(_SECRETS)})"),
+    "secret": re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(_SECRETS)})|{_NAMED_SECRET}"),
     "email": re.compile(r"(?<![\w.+-])[\w.+-]{1,64}(?:@| ?[\[(]at[\])] ?)[\w-]{1,63}(?:\.[\w-]{1,63}){1,8}"),
     "url": re.compile(
         rf"(?<![a-z0-9])(?!wiki://)(?:[a-z][a-z0-9+]{{1,15}}://|www\.){_ADDRESS_END}"

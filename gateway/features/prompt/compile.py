@@ -1,0 +1,107 @@
+"""Gathers what the template may show, and renders it within the budget."""
+
+from collections.abc import Mapping
+
+from gateway.access.policy.prompt_template import QUOTED
+from gateway.access.task import Task
+from gateway.features.prompt.pages import Pages
+from gateway.features.prompt.quoting import Quote, Section, fit
+from gateway.features.tasks.items import UNDERSTANDING, Item
+from gateway.features.tasks.packing import Shelf
+from gateway.features.tasks.state import is_stale, join
+from gateway.features.tasks.working_set import MAX_BUDGET_BYTES, Resume, load_shelves, short_fields
+from gateway.operation import Call, Result
+from gateway.text import text_size, to_json
+
+# What the MCP result takes besides the prompt's text.
+_ENVELOPE_BYTES = 400
+_SMALLEST_QUOTE_BYTES = 25
+_WEIGHTS = {"rejected_alternatives": 6, "acceptance_criteria": 4, "accepted_findings": 2, "stale_evidence": 2}
+_OVER_BUDGET = "\n\n[This is over its budget, because intent, constraints and next move are always whole.]"
+
+
+async def continue_task(call: Call, task: Task, arguments: Resume) -> Result:
+    await join(call, task)
+    return await compile_prompt(call, task, arguments)
+
+
+async def compile_prompt(call: Call, task: Task, arguments: Resume) -> Result:
+    author, template = call.caller.author, call.policy.prompt
+    cut_past = call.policy.largest_result(author.surface, (author.client_name or "").lower())
+    budget = min(arguments.budget_bytes, cut_past or MAX_BUDGET_BYTES, MAX_BUDGET_BYTES)
+    fields, shelves = await load_shelves(call, task, budget // _SMALLEST_QUOTE_BYTES + 1)
+    values = dict.fromkeys(QUOTED, "") | _plain_values(call, task, fields)
+    values |= _always_whole(task, fields, shelves.pop("constraints"))
+
+    pages = Pages(call, task, budget)
+    sections = {name: _listed(shelf) for name, shelf in shelves.items() if name in template.variables}
+    if "frameworks" in template.variables:
+        sections["frameworks"] = await pages.frameworks(shelves["frameworks"])
+    if "client_world" in template.variables:
+        sections["client_world"] = await pages.client_world()
+    if UNDERSTANDING in template.variables and (item := fields.get(UNDERSTANDING)) and item.text.strip():
+        dated = f"As at: {short_fields(fields)['as_at']}\n{item.text}"
+        quote = Quote(_by(UNDERSTANDING, item.author, item.surface), dated)
+        sections[UNDERSTANDING] = Section([quote], 1, _in_manifest(UNDERSTANDING), weight=3)
+
+    text = fit(sections, lambda fitted: template.render({**values, **fitted}), budget - _ENVELOPE_BYTES)
+    if text_size(text) > budget - _ENVELOPE_BYTES:
+        text += _OVER_BUDGET
+    call.entry.result["version"] = task.version
+    if shown := pages.shown_in(text):
+        call.entry.note["pages"] = shown
+    return {"text": text, "version": task.version, "budget_bytes": budget}
+
+
+def _plain_values(call: Call, task: Task, fields: Mapping[str, Item]) -> dict[str, object]:
+    """None of these is free text."""
+    stages = call.policy.stages
+    stage = (short_fields(fields)["stage"] or stages.default_stage).strip().lower()
+    return {
+        "task_world_id": task.capability,
+        "task_ref": task.ref,
+        "version": task.version,
+        "status": task.status,
+        "stale": is_stale(call.policy, task.updated_at, call.now),
+        "access_scope": ", ".join(task.readable_by(call.caller).granted) or "its own record",
+        "may_write": task.status == "open" and "checkpoint_task" in call.caller.actions,
+        "may_promote": "promote_learning" in call.caller.actions,
+        "stage_name": stage if stage in stages.stages else "",
+        "harness": (call.policy.harness(stage) or "") if task.status == "open" else "",
+    }
+
+
+def _always_whole(task: Task, fields: Mapping[str, Item], constraints: Shelf) -> dict[str, str]:
+    given = {"intent": task.intent, "client": task.client, "role": task.role}
+    whole = {name: Quote(f"{name}, from start_task", text).whole() for name, text in given.items() if text}
+    for name in ("stage", "next_move"):
+        if (item := fields.get(name)) and item.text.strip():
+            whole[name] = Quote(_by(name, item.author, item.surface), item.text).whole()
+    return whole | {"constraints": "\n\n".join(_quote("constraints", item).whole() for item in constraints.items)}
+
+
+def _listed(shelf: Shelf) -> Section:
+    first = len(shelf.items) if shelf.first_wanted is None else shelf.first_wanted
+    wanted = [*shelf.items[first:], *reversed(shelf.items[:first])]
+    rest = "show_walk" if shelf.name == "since_checkpoint" else _in_manifest(shelf.name)
+    return Section([_quote(shelf.name, item) for item in wanted], shelf.total, rest, _WEIGHTS.get(shelf.name, 1))
+
+
+def _quote(section: str, item: Result) -> Quote:
+    if "text" not in item or "author" not in item:
+        source = f"walk:{item['seq']}" if "seq" in item else section
+        return Quote(source, to_json({name: value for name, value in item.items() if value is not None}))
+    lines = [item["text"]]
+    if item.get("why"):
+        lines.append(f"Why: {item['why']}")
+    if item.get("evidence"):
+        lines.append(f"Evidence: {', '.join(item['evidence'])}")
+    return Quote(_by(item["id"], item["author"], item["surface"]), "\n".join(lines))
+
+
+def _by(name: str, author: str, surface: str) -> str:
+    return f"{name}, by {to_json(author)} on {surface}"
+
+
+def _in_manifest(section: str) -> str:
+    return f"show_task_world section {section}"

@@ -1,0 +1,78 @@
+"""The wiki pages of a prompt. They are read as `fetch` would read them in the task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from gateway.access.scopes import Authority
+from gateway.access.task import Task
+from gateway.db.queries import Queries
+from gateway.db.transaction import Row
+from gateway.features.prompt.quoting import Quote, Section
+from gateway.features.tasks.clients import client_scope
+from gateway.features.tasks.packing import Shelf
+from gateway.features.wiki.evidence import rejected_pages
+from gateway.features.wiki.ids import Reference
+from gateway.features.wiki.reader import named_page
+from gateway.features.wiki.store import page_states, read_page, read_pages_under
+from gateway.operation import Call
+
+SQL = Queries(__file__)
+MAX_PAGES = 8
+_OVERVIEWS = ("", "/index", "/readme", "/overview")
+
+
+@dataclass
+class Pages:
+    call: Call
+    task: Task
+    budget: int
+    quoted: dict[str, str] = field(default_factory=dict)
+    """Each page's source line, by `id@version`."""
+
+    @property
+    def reach(self) -> Authority:
+        caller = self.call.caller
+        return self.task.readable_by(caller) if "fetch" in caller.actions else Authority(())
+
+    async def frameworks(self, shelf: Shelf) -> Section:
+        quotes = []
+        for item in list(reversed(shelf.items))[:MAX_PAGES]:
+            reference = named_page(self.call, item["text"])
+            page = reference and await read_page(self.call, self.reach, reference)
+            quotes.append(
+                self._quote(page) if page else Quote(f"{item['id']}, no page that you can read", item["text"])
+            )
+        return Section(quotes, shelf.total, "fetch, and show_task_world section frameworks", weight=3)
+
+    async def client_world(self) -> Section:
+        """The client's overview, then what the task opened, then other pages. Never one that the task rejected."""
+        pages: dict[str, Row] = {}
+        if self.task.client_slug:
+            scope = client_scope(self.task.client_slug)
+            rejected = await rejected_pages(self.call, self.task)
+            for page in await self._leading_pages(scope):
+                pages.setdefault(page["id"], page)
+            for page in await read_pages_under(self.call, self.reach, scope, MAX_PAGES):
+                pages.setdefault(page["id"], page)
+            pages = {page_id: page for page_id, page in pages.items() if page_id not in rejected}
+        quotes = [self._quote(page) for page in list(pages.values())[:MAX_PAGES]]
+        return Section(quotes, len(quotes), "search and fetch", weight=3)
+
+    def shown_in(self, text: str) -> list[str]:
+        lines = set(text.split("\n"))
+        return [name for name, source in self.quoted.items() if f"[{source}]" in lines]
+
+    async def _leading_pages(self, scope: str) -> Sequence[Row]:
+        overviews = sorted(await page_states(self.call, (scope + name for name in _OVERVIEWS)))
+        opened = await self.call.db.all(SQL.opened_under, ref=self.task.ref, scope=scope, limit=MAX_PAGES)
+        ids = dict.fromkeys([*overviews, *(row["target"] for row in opened)])
+        return [page for page_id in ids if (page := await read_page(self.call, self.reach, Reference(page_id)))]
+
+    def _quote(self, page: Row) -> Quote:
+        name = str(Reference(page["id"], page["version"]))
+        self.quoted[name] = f"wiki page {name}"
+        # No more than the budget could be shown, and the excess marks the quotation as cut.
+        text = page["text"].strip()[: self.budget + 1]
+        return Quote(
+            self.quoted[name], text if page["title"] in text.partition("\n")[0] else f"{page['title']}\n{text}"
+        )
