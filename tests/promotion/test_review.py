@@ -198,3 +198,8 @@ async def test_a_reviewer_reaches_only_tasks_whose_whole_scope_they_hold(firm, o
         for verb in ("show", "approve", "reject"):
             assert (await outsider.refused("not_found", verb, proposal))["message"] == unknown["message"]
     await (await signed_in(firm, "sam", roles=["member"])).refused("forbidden", "show", proposal)
+
+
+async def test_a_mistyped_status_is_refused_with_the_choices(rita):
+    error = await rita.refused("invalid_argument", "list", status="al")
+    assert error["message"].startswith("`status` must be") and "'all'" in error["message"]

@@ -26,7 +26,7 @@ _BEGINNING = (datetime(1970, 1, 1, tzinfo=UTC), "")
 
 
 class ListProposals(Arguments):
-    status: Status | Literal["all"] = "pending"
+    status: Literal[Status, "all"] = "pending"
     tier: Tier | None = None
     limit: Limit = 50
     cursor: Cursor | None = None
