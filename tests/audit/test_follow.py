@@ -27,30 +27,26 @@ async def stream(client, **arguments):
 async def test_a_follower_that_is_stopped_and_resumed_sees_each_receipt_once_under_16_writers_on_two_replicas(
     installation, firm, olga
 ):
-    receipts, stop = [], asyncio.Event()
+    receipts, seen = [], []
 
-    async def write(writer):
-        task = await writer.start()
-        while not stop.is_set():
+    async def write(task):
+        for _ in range(4):
             receipts.append((await task.call("note_walk", kind="note", target="n"))["receipt"])
             receipts.append((await task.refused("invalid_argument", "note_walk"))["receipt"])
-            await asyncio.sleep(0.1)  # Leaves the followers some processor time.
 
     with installation.serve() as replica:
         urls = (installation.url, replica.url)
-        writers = [(await firm.user(f"writer-{n}")).using(url=urls[n % 2]) for n in range(16)]
-        writing = asyncio.gather(*map(write, writers))
-        seen = []
-        try:
-            for where in ({"url": urls[0], "token": olga.token}, {}, {"url": urls[1], "token": olga.token}):
-                after = seen[-1]["cursor"] if seen else "0"
-                async with following(installation.env(**where), "--after", after, "--tenant", firm.name) as follower:
-                    await follower.until(lambda entry: entry["operation"] == "audit/follow")
-                    await follower.until(lambda entry: len(follower.seen) > 200)
-                seen += follower.seen
-        finally:
-            stop.set()
+        tasks = [await (await firm.user(f"writer-{n}")).using(url=urls[n % 2]).start() for n in range(16)]
+        for where in ({"url": urls[0], "token": olga.token}, {}, {"url": urls[1], "token": olga.token}):
+            caught_up = await olga.call("list_tasks")
+            after = seen[-1]["cursor"] if seen else "0"
+            async with following(installation.env(**where), "--after", after, "--tenant", firm.name) as follower:
+                await follower.until_receipt(caught_up)
+                writing = asyncio.gather(*map(write, tasks))
+                await follower.until(lambda entry: entry["outcome"] == "invalid_argument")
+            # It was killed in the middle of the writes.
             await writing
+            seen += follower.seen
 
     last = await olga.call("list_tasks")
     async with following(installation.env(), "--after", seen[-1]["cursor"], "--tenant", firm.name) as follower:
@@ -59,7 +55,7 @@ async def test_a_follower_that_is_stopped_and_resumed_sees_each_receipt_once_und
 
     assert [int(entry["cursor"]) for entry in seen] == list(range(1, len(seen) + 1))
     times_seen = Counter(entry["receipt"] for entry in seen)
-    assert len(receipts) > 400 and {times_seen[receipt] for receipt in receipts} == {1}
+    assert len(receipts) == 384 and {times_seen[receipt] for receipt in receipts} == {1}
     assert len(await entries(firm, operation="audit/follow")) == 4
     assert (await verified(firm))["intact"]
 

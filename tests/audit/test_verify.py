@@ -124,7 +124,7 @@ async def cut_off(firm, after):
 
 async def test_truncation_shows_against_a_kept_head_even_after_the_log_has_grown_again(firm, dana, head):
     await cut_off(firm, 3)
-    report = (await firm.admin("audit/verify", heads=[head]))["first_bad"]
+    report = (await verified(firm, head))["first_bad"]
     assert (report["problem"], report["position"]) == ("truncated", 4)
     for _ in range(6):
         await dana.call("list_tasks")
@@ -196,7 +196,7 @@ async def test_a_head_proves_nothing_unless_this_gateway_signed_it_for_this_tena
         assert cause in (await firm.send("audit/verify", heads=[head, bad]))["error"]["message"]
 
 
-async def test_the_commands_keep_a_head_and_exit_with_1_on_a_changed_log(installation, firm, olga, head, tmp_path):
+async def test_the_commands_keep_a_head_and_exit_with_1_on_a_changed_log(installation, firm, head, olga, tmp_path):
     remote = {"url": installation.url, "token": olga.token}
     kept = tmp_path / "heads.jsonl"
     kept.write_text(json.dumps(head) + "\n" + (await firm.cli("audit", "checkpoint", **remote)).out)

@@ -12,6 +12,7 @@ from gateway.doors.follow import HEARTBEAT_SECONDS, PATH, follow
 from gateway.errors import Refusal, SetupError
 from gateway.operation import Result
 from gateway.runtime import home
+from gateway.walk.seal import seal_tenant
 
 _RETRY_SECONDS = 0.5
 _SILENCE_SECONDS = 12 * HEARTBEAT_SECONDS
@@ -54,6 +55,8 @@ def _stream(connection: Connection, arguments: Result) -> Iterator[Result]:
         try:
             while batch := connection.wait(anext(batches, None)):
                 yield batch
+                # No gateway may be running to chain what is waiting.
+                connection.wait(seal_tenant(connection.pipeline.database, connection.tenant.id))
         finally:
             connection.wait(batches.aclose())
 

@@ -1,0 +1,153 @@
+"""Fills a tenant with every kind of row, through the operations and pages that users have."""
+
+from dataclasses import dataclass
+
+from gateway.sweeper import sweep_tenant
+from tests.oauth.flow import LOOPBACK, Application, Visitor, in_console
+from tests.support.audit import keep_head
+from tests.support.client import Client, Task
+from tests.wiki.support import WIKI, sync_pages
+
+# What must survive JSON, Postgres's arrays and a file of lines.
+AWKWARD = 'é 日本 🙂 "quoted" \\u0041 {a,b} NULL\ttab\r\nline\u2028\x85\x1a'
+PROMOTED = {"title": "Pilot at one site", "text": "Prove stock accuracy at a single site first."}
+
+
+@dataclass
+class Filled:
+    dana: Client
+    task: Task
+    """Each of its texts has the word `kept` in it."""
+    run: Task
+    erased: Task
+    head: dict
+
+
+@dataclass
+class Worked:
+    task: Task
+    run_id: str
+    guest: Client
+    page_id: str
+    """Of the lesson that was promoted from it."""
+
+
+async def fill_tenant(firm):
+    async with Visitor(firm.installation.url) as reviewer:
+        dana = await set_up(firm, reviewer)
+        kept = await work_on_a_task(firm, dana, reviewer, "kept")
+        erased = await work_on_a_task(firm, dana, reviewer, "gone")
+        await firm.admin("task/erase", task_ref=erased.task.ref)
+        await (await Application.register(firm.installation, LOOPBACK)).connect(reviewer)
+    run = await dana.start("Onboard", run_id="onboarding/7731", steps=["create", "email", "invoice"])
+    await run.call("mark_step_done", step="create", result={"z": 1.10, "a": 10**30})
+    await run.call("claim_step", step="email")
+    await _use_keys(firm, dana)
+    await _add_provider(firm)
+    return Filled(dana, kept.task, run, erased.task, await keep_head(firm))
+
+
+async def set_up(firm, reviewer):
+    """A wiki with history, a client, a reviewer signed in with this browser, and the member that is returned."""
+    await sync_pages(firm, {**WIKI, "Kernel/Old.md": "# Old\n"})
+    await sync_pages(firm, {**WIKI, "Doctrine/Evidence.md": f"# Evidence\n\nCite your sources. {AWKWARD}\n"})
+    await firm.admin("client/add", name="Altis", aliases=["Altis Group"])
+    invited = await firm.admin("user/invite", subject="rita", roles=["reviewer"], scopes=["*"])
+    await reviewer.accept(invited["url"])
+    await firm.admin("console/link", subject="rita")
+    return await firm.user("dana", scopes=["client", "runs"], surface="retail_chat")
+
+
+async def work_on_a_task(firm, dana, reviewer, mark):
+    """Put `mark`, a word, into every text that a task can be given, in requests that succeed and that are refused."""
+
+    def text(what):
+        return f"{what} {mark} {AWKWARD}"
+
+    run_id = f"review/{mark}"
+    task = await dana.start(
+        text("intent"),
+        client="Altis",
+        role=f"role {mark}",
+        engagement_id=f"engagement {mark}",
+        access_scope=["client/altis", "kernel", "doctrine", f"runs/{mark}"],
+        run_id=run_id,
+        steps=[f"first {mark}", f"second {mark}"],
+        idempotency_key=f"start {mark}",
+    )
+    lists = ("constraints", "unresolved_hypotheses", "open_questions", "known_absences", "acceptance_criteria")
+    state = {name: [text(name)] for name in lists} | {
+        "current_understanding": text("understanding"),
+        "next_move": text("move"),
+        "accepted_findings": [{"text": text("finding"), "evidence": ["client/altis/systems", f"commit {mark}"]}],
+        "rejected_alternatives": [{"text": text("alternative"), "why": text("why")}],
+    }
+    await task.call("checkpoint_task", current_state=state, idempotency_key=f"checkpoint {mark}")
+    replacing = {"next_move": text("later move"), "retire": [{"id": "F1", "why": text("retired")}]}
+    await task.call("checkpoint_task", current_state=replacing, idempotency_key=f"replace {mark}")
+    await task.refused("conflict", "checkpoint_task", current_state={"accepted_findings": [text("alternative")]})
+    for kind in ("opened", "rejected", "note"):
+        await task.call("note_walk", kind=kind, target=text(kind), why=text("because"))
+    await task.refused("invalid_argument", "note_walk", kind=mark, target=text("malformed"))
+    await task.call("search", query=f"warehouses {mark}")
+    await task.call("fetch", id="client/altis/systems")
+    await task.refused("not_found", "fetch", id=f"client/altis/{mark}")
+    await firm.admin("task/attach", task_ref=task.ref, path=f"/{mark}.jsonl", sha256="0" * 64, size=1, why=text("file"))
+
+    await task.call("claim_step", step=f"first {mark}")
+    await task.call("mark_step_done", step=f"first {mark}", result={mark: text("result")}, idempotency_key=mark)
+    await task.refused("conflict", "mark_step_done", step=f"first {mark}", result={"late": text("late")})
+    await firm.admin("run/settle", task_ref=task.ref, step=f"second {mark}", result={"by": mark}, why=text("settled"))
+    await dana.call("get_task", run_id=run_id)
+    await dana.call("list_tasks", query=mark)
+    await dana.call("start_task", intent=text("again"), run_id=run_id, idempotency_key=f"again {mark}")
+
+    outsider = await firm.user("sam")
+    await task.by(outsider).refused("not_found", "note_walk", kind="note", target=text("intruding"))
+    shared = await firm.admin("task/share", task_ref=task.ref, subject="guest", scopes=["client/altis", f"runs/{mark}"])
+    guest = firm.client(shared["token"])
+    await task.by(guest).resume()
+    await task.by(guest).call("note_walk", kind="note", target=text("guest's"))
+
+    page_id = await _promote(firm, task, reviewer, mark)
+    await task.call("close_task", outcome=text("outcome"))
+    await task.refused("closed", "note_walk", kind="note", target=text("too late"))
+    return Worked(task, run_id, guest, page_id)
+
+
+async def _promote(firm, task, reviewer, mark):
+    """One proposal is left pending, one is rejected, and one is edited and then approved with a waiver."""
+
+    async def propose(title):
+        lesson = {"title": f"{title} {mark}", "text": f"A lesson {mark}", "supports": [f"https://example.com/{mark}"]}
+        return (await task.call("promote_learning", tier="kernel", **lesson, idempotency_key=title))["proposal_id"]
+
+    async def review(verb, proposal_id, **arguments):
+        reply = await in_console(firm, reviewer, f"promotion/{verb}", proposal_id=proposal_id, **arguments)
+        assert "error" not in reply, reply
+        return reply
+
+    await review("show", await propose("Pending"))
+    await review("reject", await propose("Rejected"), reason=f"thin {mark}")
+    edited = await review("edit", await propose("Edited"), text=f"An edit {mark}")
+    final = await review(
+        "edit", edited["proposal_id"], title=PROMOTED["title"], text=f"{PROMOTED['text']} As Altis did."
+    )
+    return (await review("approve", final["proposal_id"], waive=[f"public {mark}"]))["page"]
+
+
+async def _use_keys(firm, dana):
+    await dana.call("set_value", key="swept", value="1")
+    await dana.call("delete_value", key="swept")
+    await sweep_tenant(firm.installation.pipeline.database, firm.id)
+    await dana.call("set_value", key="private", value=AWKWARD, idempotency_key="set")
+    await dana.call("increment_value", key="shared", scope="client/altis", ttl_seconds=10**8)
+
+
+async def _add_provider(firm):
+    """The browser stops at the redirect, so nothing is ever sent to the provider."""
+    urls = {f"{name}_url": f"{firm.installation.url}/provider/{name}" for name in ("jwks", "authorization", "token")}
+    await firm.admin("issuer/provider", name="sso", url=firm.installation.url, audience="taskworld", secret="s", **urls)
+    async with Visitor(firm.installation.url) as visitor:
+        page = await visitor.get("/sign-in", params={"tenant": firm.name})
+        assert (await visitor.submit(page, "/sign-in/provider")).status_code < 400
