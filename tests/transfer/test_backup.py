@@ -48,8 +48,10 @@ def test_a_server_is_dumped_and_restored_onto_another_with_the_production_logins
     back_up, restore = steps("Your own Postgres")
 
     def set_up(url):
-        passwords = {"OWNER_PASSWORD": "o", "SERVER_PASSWORD": "s", "ADMIN_URL": url}
-        shell('psql "$ADMIN_URL" -f deploy/postgres/setup.sql', environment(tmp_path) | passwords, ROOT)
+        passwords = {"OWNER_PASSWORD": "o", "SERVER_PASSWORD": "s", "ADMIN_URL": changed(url, database="postgres")}
+        # The test's cluster is an embedded one, which comes with a database of that name.
+        script = 'psql "$ADMIN_URL" -c "drop database taskworld" -f deploy/postgres/setup.sql'
+        shell(script, environment(tmp_path) | passwords, ROOT)
         owner, server = (changed(url, user=f"taskworld_{login}", database="taskworld") for login in ("owner", "server"))
         return installation.env(database_url=server) | {"OWNER_URL": owner}
 
