@@ -102,6 +102,16 @@ async def test_tenants_that_share_two_connections_of_pgbouncer_stay_apart(settin
             assert "Traceback" not in server.log()
 
 
+@pytest.mark.external
+@pytest.mark.skipif(not PGBOUNCER, reason="needs pgbouncer")
+def test_an_export_leaves_nothing_on_the_connection_for_the_next_one(settings, tmp_path):
+    with pgbouncer(settings["database_url"], 6500, pool_size=1, users=["taskworld_server"]) as url:
+        env = environment(tmp_path, **settings | {"database_url": url})
+        run_command(env, "tenant", "create", "leaving")
+        for _ in range(2):
+            assert "leaving" in run_command(env, "tenant", "export", "leaving").out
+
+
 @contextmanager
 def caddy(folder, port, upstreams):
     """deploy/Caddyfile, kept to loopback and out of this machine's trust store. For localhost, Caddy is its own CA."""
