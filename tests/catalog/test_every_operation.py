@@ -39,7 +39,9 @@ def reveals(world, reply):
 async def test_only_the_rightful_caller_gets_through_and_each_attempt_is_one_entry(world, other_firm, operation):
     roleless = await person(world.firm, "roleless", roles=[])
     agent = await person(world.firm, "dana", kind="token")
-    narrow = await person(world.firm, "dana", scopes=["client/brio"])
+    # A person may end their own connections whatever their scopes, so there the test is that a colleague may not.
+    subject = "lee" if operation.name == "connection/revoke" else "dana"
+    narrow = await person(world.firm, subject, scopes=["client/brio"])
     outsider = await person(other_firm, "dana")
     for_administrator = operation.action == "administer"
     aimed = operation.action != "read_audit" and NAMES_A_TARGET & set(world.arguments(operation))

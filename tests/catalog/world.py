@@ -13,6 +13,8 @@ from tests.wiki.support import write_files
 
 # In all the text that is kept under client/altis, and in none that a test sends.
 SECRET = "zanzibar"
+# Never called: the commands fetch an issuer's metadata, and the operations only store it.
+ISSUER = {"url": "https://login.example", "audience": "catalog", "jwks_url": "https://login.example/keys"}
 EVERY_ROLE = ["member", "reviewer", "operator"]
 _TENANT_TABLES = """
 select relname from pg_class c join pg_attribute on attrelid = c.oid
@@ -35,6 +37,7 @@ class World:
     owner: Client
     task: Task
     proposal: str
+    connection: str
     folder: Path
     tables: list[str]
 
@@ -65,6 +68,9 @@ class World:
             "sha256": "0" * 64,
             "size": 1,
             "folder": scan_folder(self.folder),
+            "authorization_url": "https://login.example/authorize",
+            "token_url": "https://login.example/token",
+            **ISSUER,
         }
         special = {
             "increment_value": {"key": "count"},
@@ -73,6 +79,8 @@ class World:
             "task/unshare": {"subject": "guest"},
             "promotion/edit": {"text": "Ask who pays first."},
             "promotion/reject": {"reason": "Known already"},
+            "issuer/remove": {"name": "Agents"},
+            "connection/revoke": {"id": self.connection},
         }.get(operation.name, {})
         fields = operation.model.model_fields
         given = {name: value for name, value in naming.items() if name in fields} | special
@@ -100,5 +108,7 @@ async def new_world(firm, folder):
     await owner.call("set_value", key="cursor", value=SECRET, scope="client/altis")
     colleague = task.by(await person(firm, "lee"))
     proposed = await colleague.call("promote_learning", title=SECRET, text=f"About {SECRET}.", tier="client")
+    await firm.admin("issuer/trust", name="Agents", **ISSUER)
+    connection = await firm.admin("token/issue", subject="dana")
     tables = [row[0] for row in await firm.installation.superuser.fetch(_TENANT_TABLES)]
-    return World(firm, owner, task, proposed["proposal_id"], folder, tables)
+    return World(firm, owner, task, proposed["proposal_id"], connection["id"], folder, tables)
