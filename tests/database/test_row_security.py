@@ -4,7 +4,8 @@ from contextlib import asynccontextmanager
 
 import asyncpg
 import pytest
-from tests.support.every_row import fill
+
+from tests.support.every_row import fill_tenant
 
 TABLES = """
 select c.oid, relname as name, relrowsecurity as secured, relkind::text as kind, coalesce(reloptions, '{}') as options,
@@ -27,7 +28,7 @@ def tenant_tables(relations):
 @pytest.fixture(scope="module")
 async def full_firm(installation):
     firm = await installation.new_firm()
-    await fill(firm)
+    await fill_tenant(firm)
     return firm
 
 

@@ -48,7 +48,8 @@ class Installation:
 
 @asynccontextmanager
 async def installed(database_url, home):
-    (home / "keys.json").write_text(new_ring())
+    if not (home / "keys.json").exists():
+        (home / "keys.json").write_text(new_ring())
     await migrate(database_url)
     settings = Settings.model_construct(database_url=database_url, signing_keys=str(home / "keys.json"))
     limits = httpx2.Limits(max_connections=64, max_keepalive_connections=64)

@@ -1,0 +1,69 @@
+"""What was stored with a release opens whole in this one. Never regenerate a `format-N` folder: mend the code."""
+
+import gzip
+import json
+import re
+import shutil
+from pathlib import Path
+
+import asyncpg
+import pytest
+
+from tests.support.audit import verified
+from tests.support.client import Task
+from tests.support.database import direct, new_database
+from tests.support.installation import Firm, installed
+from tests.transfer.support import imported
+
+
+def unpacked(file):
+    return gzip.decompress(file.read_bytes()).decode()
+
+
+def holds(now, then):
+    """Later releases may add fields."""
+    if isinstance(then, dict):
+        return all(name in now and holds(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == then
+
+
+@pytest.mark.usefixtures("installation")  # It has made the cluster's roles, which a dump leaves out.
+@pytest.mark.parametrize("source", ["database", "export"])
+@pytest.mark.parametrize("folder", sorted(Path(__file__).parent.glob("format-*")), ids=lambda folder: folder.name)
+async def test_it_migrates_resumes_and_verifies(cluster_url, tmp_path, folder, source):
+    expected = json.loads((folder / "expected.json").read_text())
+    url = await new_database(cluster_url)
+    if source == "database":
+        connection = await asyncpg.connect(direct(url))
+        await connection.execute(re.sub(r"^\\(un)?restrict \w+$", "", unpacked(folder / "database.sql.gz"), flags=re.M))
+        await connection.close()
+    shutil.copyfile(folder / "sample-keys.json", tmp_path / "keys.json")
+
+    async with installed(url, tmp_path) as installation:
+        if source == "export":
+            await imported(installation, unpacked(folder / "tenant.jsonl.gz"))
+        firm = Firm(
+            installation, await installation.superuser.fetchval("select tenant_id from tenant"), expected["tenant"]
+        )
+        with installation.serve(policies=folder / "policies") as server:
+            installation.url = server.url
+            dana = firm.client(expected["token"])
+            for task_world_id, working_set in expected["tasks"].items():
+                task = Task(dana, task_world_id, working_set["task_ref"])
+                assert holds(await task.resume(budget_bytes=64_000), working_set)
+                walk = await task.walk()
+                assert [entry["seq"] for entry in walk] == list(range(1, len(walk) + 1))
+                await firm.send("task/reopen", task_ref=task.ref)
+                assert (await task.checkpoint(next_move="Go on"))["version"] == working_set["version"] + 1
+
+            await dana.refused("not_found", "resume_task", task_world_id=expected["erased_task"])
+            steps = (await dana.call("get_task", run_id="onboarding/7731"))["steps"]
+            assert (steps[0]["status"], steps[0]["result"]) == ("done", {"z": 1.1, "a": 10**30})
+            assert (await dana.call("get_value", key="private"))["value"] == expected["value"]
+            assert (await dana.call("fetch", id="doctrine/evidence"))["text"] == expected["page"]
+            assert (await dana.call("search", query="citing sources"))["results"][0]["id"] == "doctrine/evidence"
+            verdict = await verified(firm, expected["head"])
+            assert verdict["intact"] is True
+            assert verdict["proved_through"] > 50
