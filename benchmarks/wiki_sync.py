@@ -1,6 +1,7 @@
 """How a wiki's size bears on syncing and searching it: `python benchmarks/wiki_sync.py [sync] [search]`.
 
-Each size gets an embedded database of its own. Exits with 1 if a ratio misses its target.
+Each size gets an embedded database of its own. Needs Linux, for the database's CPU time.
+Exits with 1 if a ratio misses its target.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,6 +37,8 @@ FINGERPRINT = "select count(*), sum(xmin::text::bigint), sum(hashtext(ctid::text
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
+    """Of the command and the database together. Unlike wall time, it hardly depends on what else is running."""
     megabytes: float
 
 
@@ -56,19 +59,32 @@ def generated_wiki(pages: int, words: int) -> Iterator[tuple[Path, str]]:
             yield home, url
 
 
+def database_cpu_seconds(home: Path) -> float:
+    """Of the cluster's processes, living and ended."""
+    postmaster = next(home.glob("*/*/postmaster.pid")).read_text().split()[0]
+    ticks = 0
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            fields = (process / "stat").read_text().rpartition(")")[2].split()
+            if postmaster in (process.name, fields[1]):
+                ticks += sum(map(int, fields[11:15]))
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 def run(home: Path, *arguments: str | Path) -> Cost:
-    """Wall time and peak memory of one `taskworld` command."""
+    """What one `taskworld` command costs. Memory is the command's peak."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("TASKWORLD_")}
     command = [sys.executable, "-m", "gateway", *map(str, arguments)]
     with tempfile.TemporaryFile("w+") as output:
-        started = time.perf_counter()
+        database_before, started = database_cpu_seconds(home), time.perf_counter()
         process = subprocess.Popen(command, env=env | {"TASKWORLD_HOME": str(home)}, stdout=output, stderr=output)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode:
             output.seek(0)
             sys.exit(output.read())
-    return Cost(time.perf_counter() - started, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    seconds, database = time.perf_counter() - started, database_cpu_seconds(home) - database_before
+    return Cost(seconds, usage.ru_utime + usage.ru_stime + database, usage.ru_maxrss / 1024)
 
 
 async def fingerprint(url: str) -> list[tuple[int, ...]]:
@@ -95,13 +111,15 @@ def measure_sync(small: int) -> bool:
             again = run(home, "wiki", "sync", home / "pages")
             same = asyncio.run(fingerprint(url)) == before
         untouched &= same
-        costs.append(Cost(first.seconds - idle.seconds, first.megabytes))
+        costs.append(Cost(first.seconds - idle.seconds, first.cpu_seconds - idle.cpu_seconds, first.megabytes))
         print(
             f"{pages:>7,} pages: start-up {idle.seconds:.1f} s, {idle.megabytes:.0f} MB; "
-            f"first sync {first.seconds:.1f} s, {first.megabytes:.0f} MB; "
-            f"unchanged {again.seconds:.1f} s, {'no row written' if same else 'ROWS WRITTEN'}"
+            f"first sync {first.seconds:.1f} s ({first.cpu_seconds:.1f} s of CPU), {first.megabytes:.0f} MB; "
+            f"unchanged {again.seconds:.1f} s ({again.cpu_seconds:.1f} s of CPU), "
+            f"{'no row written' if same else 'ROWS WRITTEN'}"
         )
-    in_time = within("time, less start-up", costs[1].seconds / costs[0].seconds, 15)
+    print(f"wall time, less start-up: x{costs[1].seconds / costs[0].seconds:.2f}")
+    in_time = within("CPU time, less start-up", costs[1].cpu_seconds / costs[0].cpu_seconds, 15)
     return within("peak memory", costs[1].megabytes / costs[0].megabytes, 10) and in_time and untouched
 
 

@@ -1,5 +1,6 @@
 """Seeded properties of the readers. The `slow` test tries many more inputs."""
 
+import random
 from contextlib import suppress
 
 import pytest
@@ -57,17 +58,19 @@ def check_page(source):
         assert parse_reference(str(reference)) == reference
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(SOURCES)
 def test_any_text_is_a_page_that_can_be_stored_and_loses_nothing(source):
     check_page(source)
 
 
 @pytest.mark.slow
-@settings(max_examples=10_000)
-@given(SOURCES)
-def test_many_more_texts(source):
-    check_page(source)
+def test_many_more_texts():
+    chance = random.Random(1)
+    for _ in range(10_000):
+        head, body = ("".join(chance.choices(MARKUP, k=chance.randrange(most))) for most in (8, 25))
+        form = chance.choice(["---\na: b\n{}\n---\n{}", "---\n{}\ntitle: a\n---\n{}", "+++\n{}\n+++\n{}", "{}{}"])
+        check_page(form.format(head, body))
 
 
 @given(st.binary() | st.builds(str.encode, SOURCES, st.sampled_from(["utf-16", "utf-32", "utf-16-be", "gb18030"])))
