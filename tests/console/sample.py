@@ -1,5 +1,6 @@
 """An invented firm with something on every page. `mark` is applied to every text that a user writes."""
 
+import json
 from dataclasses import dataclass
 
 from tests.console.support import in_doubt
@@ -66,7 +67,8 @@ async def fill(firm, mark=lambda text: text):
 
 def _wiki(mark, days):
     claims = (
-        f"# {mark('Claims at Altis')}\n\n{mark('Claims arrive by post and are keyed in by hand.')}\n\n"
+        f"---\ntitle: {json.dumps(mark('Claims at Altis'))}\n---\n"
+        f"{mark('Claims arrive by post and are keyed in by hand.')}\n\n"
         f"## {mark('Timings')}\n\n| Stage | Days |\n|---|--:|\n| {mark('Intake')} | {days} |\n| Assessment | 3 |\n\n"
         "See [[Value pricing]] and [[Nowhere]].\n"
     )

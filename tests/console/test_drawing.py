@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gateway.doors.console.display import plain
 from gateway.doors.console.highlight import MAX_COMPARED, changed_lines, changed_words, flagged
 from gateway.doors.console.markdown import markdown
 from gateway.doors.console.plot import Plot
@@ -33,6 +34,10 @@ def test_markdown_links_to_the_web_and_to_pages_that_the_reader_may_open():
     page = markdown("# T\n\n[[Near]] [[Far]] [web](https://example.com/?a=1&b=2)", {"Near": "kernel/né"}, "T")
     assert re.findall('href="([^"]*)"', page) == ["/console/wiki/kernel/n%C3%A9", "https://example.com/?a=1&amp;b=2"]
     assert page.startswith("<p>") and "noreferrer" in page
+
+
+def test_a_snippet_loses_its_marks_and_keeps_its_words():
+    assert plain("## C# | a |---| **b** [[c]] [d](e.md) [1] x|y").split() == ["C#", "a", "b", "c", "d", "[1]", "x|y"]
 
 
 WORDS = st.lists(st.sampled_from(["a", "b", "<i>", "&", "語"]), max_size=12).map(" ".join)

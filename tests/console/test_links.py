@@ -7,7 +7,8 @@ import pytest
 
 from gateway.doors.pages.session import SESSION_COOKIE
 from gateway.features.console.links import LINK, SESSION
-from tests.console.support import Tab, new_link, open_link, signed_in, text_of
+from tests.console.support import Tab, new_link, open_link, text_of
+from tests.oauth.flow import Visitor
 from tests.promotion.support import propose
 
 
@@ -81,7 +82,11 @@ async def test_another_site_cannot_open_a_link_in_this_browser(firm, dana):
 
 async def test_a_link_session_never_approves_a_promotion(firm, task):
     path = f"/console/promotions/{await propose(task)}"
-    with_password = await signed_in(firm, "rita", roles=["reviewer"])
+    invited = await firm.admin("user/invite", subject="rita", roles=["reviewer"], scopes=["client/altis"])
+    async with Visitor(firm.installation.url) as visitor:
+        await visitor.accept(invited["url"])
+        assert (await visitor.sign_in(firm, "rita", next=path)).headers["location"] == path
+        with_password = Tab(firm, {SESSION_COOKIE: visitor.session})
     with_link = await open_link(firm, await new_link(firm, "rita"))
 
     page = await with_link.read(path)

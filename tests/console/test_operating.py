@@ -25,7 +25,7 @@ async def test_a_person_settles_a_step_in_doubt(firm):
     path = f"/console/runs/{run.ref}"
     form = {"step": values(await tab.get(path), "step"), "outcome": "done", "result": '{"id": 7}', "why": "In the bank"}
     refused = await tab.post(f"{path}/settle", 400, **form | {"result": "seven"}, attempt=1)
-    assert values(refused, "why") == ["In the bank"] and "`result`" in text_of(refused)
+    assert values(refused, "why") == ["In the bank"] and "<code>result</code>" in refused.text
 
     await run.call("claim_step", step=step, retry_attempt=1)
     assert "attempt 2, not 1" in text_of(await tab.post(f"{path}/settle", 409, **form, attempt=1))

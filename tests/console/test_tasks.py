@@ -38,6 +38,7 @@ async def test_tasks_are_searched_and_filtered(dana, task, tab):
 
 async def test_a_colleague_opens_a_task_by_posting_its_id(firm, task):
     omar = await signed_in(firm, "omar")
+    assert "that you started or resumed" in await omar.read(f"/console/tasks/{task.ref}", 404)
     assert "No such task" in text_of(await omar.post("/console/tasks", 404, task_world_id="tw-unknown"))
     opened = await omar.post("/console/tasks", task_world_id=f" {task.id} ")
     assert opened.headers["location"] == f"/console/tasks/{task.ref}"
@@ -86,7 +87,7 @@ async def test_close_and_reopen(task, tab):
 async def test_a_refused_form_comes_back_with_the_reason_and_the_text(task, tab):
     typed = "Too long. " * 300
     answer = await tab.post(f"/console/tasks/{task.ref}/close", 413, outcome=typed)
-    assert "`outcome` has" in text_of(answer) and typed in answer.text
+    assert "outcome has" in text_of(answer) and typed in answer.text
     assert (await task.resume())["status"] == "open"
 
 

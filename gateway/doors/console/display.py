@@ -15,12 +15,16 @@ from gateway.masking import mask_secrets
 from gateway.terminal import printable
 from gateway.text import to_json
 
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^\s()]*\)")
+_MARKS = re.compile(r"(?<!\S)(#{1,6}|\|[|:-]*)(?!\S)|\*\*|\[\[|\]\]")
 _UNITS = (("year", 365 * 86400), ("month", 30 * 86400), ("day", 86400), ("hour", 3600), ("minute", 60))
 
 
 def install(templates: Environment) -> None:
     templates.finalize = _shown
-    templates.filters |= {each.__name__: each for each in (ago, as_at, clock, exact, pretty, span, words)}
+    templates.filters |= {
+        each.__name__: each for each in (ago, as_at, clock, exact, plain, pretty, span, with_code, words)
+    }
     templates.filters["compact"] = to_json
     templates.globals |= {"url": url, "count": count}
 
@@ -88,6 +92,16 @@ def _time(timestamp: str, text: str) -> Markup:
 
 def pretty(value: Any) -> str:
     return json.dumps(value, indent=2, ensure_ascii=False)
+
+
+def with_code(message: str) -> Markup:
+    """A refusal's words, with what it puts in backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(safe_text(message))))
+
+
+def plain(snippet: str) -> str:
+    """A passage cut from Markdown cannot be rendered, so its most common marks are dropped."""
+    return _MARKS.sub("", _LINK.sub(r"\1", snippet))
 
 
 def words(name: str) -> str:
