@@ -96,7 +96,7 @@ def pretty(value: Any) -> str:
 
 def with_code(message: str) -> Markup:
     """A refusal's words, with what it puts in backticks as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(safe_text(message))))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(safe_text(message)))))
 
 
 def plain(snippet: str) -> str:
