@@ -103,6 +103,21 @@ async def test_the_audit_page_says_who_was_refused_and_why(firm, task):
     assert values(await tab.get("/console/audit?since=soon", 400), "since") == ["soon"]
 
 
+async def test_an_erased_task_leaves_only_its_envelopes(firm, task):
+    tab = await signed_in(firm, roles=["operator", "reviewer"])
+    await task.call("note_walk", kind="note", target="A client's secret")
+    proposal = await propose(task)
+    await firm.admin("task/erase", task_ref=task.ref)
+
+    async def listed():
+        page = await tab.read(f"/console/audit?task_ref={task.ref}")
+        return "task/erase" in page and page
+
+    assert "content erased" in (page := await eventually(listed)) and "secret" not in page
+    for path in (f"tasks/{task.ref}", f"promotions/{proposal}"):
+        await tab.get(f"/console/{path}", 404)
+
+
 async def test_the_live_log_ends_when_its_session_does(installation, firm, task):
     tab = await signed_in(firm, "olga", roles=["operator"])
     url = f"{installation.url}/console/audit/live?operation=note_walk&after=0"

@@ -74,6 +74,16 @@ async def test_the_walk_pages_back_to_its_start_and_leaves_out_its_own_reads(tas
     assert "2 surfaces" in (with_reads := await tab.read(f"{path}?reads=1")) and "took over" not in with_reads
 
 
+@pytest.mark.parametrize("view", ["", "/changes"])
+async def test_a_manifest_too_large_for_one_page_is_all_there(task, tab, view):
+    await task.checkpoint(accepted_findings=[f"Finding {number}. {'word ' * 700}" for number in range(100)])
+    path = f"/console/tasks/{task.ref}{view}"
+    first = await tab.get(path)
+    (rest,) = (link for link in links_of(first) if "cursor=" in link)
+    seen = re.findall(r"Finding (\d+)\.", first.text + (await tab.get(path + rest)).text)
+    assert sorted(map(int, seen)) == list(range(100))
+
+
 async def test_close_and_reopen(task, tab):
     path = f"/console/tasks/{task.ref}"
     await tab.post(f"{path}/close", outcome="Won\r\nin March")
