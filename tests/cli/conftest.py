@@ -8,7 +8,7 @@ from unittest import mock
 
 import pytest
 
-from gateway.doors.cli.main import run
+from gateway.__main__ import main
 from tests.support.processes import Finished
 
 
@@ -16,7 +16,7 @@ from tests.support.processes import Finished
 def command(installation, capsys):
     def exit_status():
         with pytest.raises(SystemExit) as ended:
-            run()
+            main()
         return ended.value.code
 
     async def command(*arguments, stdin="", status=0, **settings):
