@@ -70,7 +70,7 @@ async def test_tail_shows_the_last_entries_or_those_after_a_cursor(installation,
         lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-16"),
         lambda text: gzip.compress(text.encode()),
-        lambda text: f"# kept on Monday\n\n{text}\n\n".encode(),
+        lambda text: f"# kept on Monday\n\n```json\n{text}```\n\n".encode(),
         lambda text: json.dumps([json.loads(line) for line in text.splitlines()], indent=2, sort_keys=True).encode(),
     ],
 )

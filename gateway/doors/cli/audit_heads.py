@@ -14,7 +14,7 @@ from gateway.features.audit.proof import MAX_HEADS
 from gateway.operation import Result
 
 _MAX_CHARACTERS = 1000 * MAX_HEADS
-_BETWEEN_HEADS = re.compile(r"(?:[\s,\[\]\ufeff\x1a]|#.*)*")
+_BETWEEN_HEADS = re.compile(r"(?:[\s,\[\]\ufeff\x1a]|(?:#|//|```).*)*")
 
 
 def read_heads(sources: list[str]) -> list[Result]:
@@ -41,7 +41,7 @@ def read_heads(sources: list[str]) -> list[Result]:
 
 
 def _parsed(text: str, source: str) -> Iterator[Result]:
-    """One head a line, or the same as an editor or jq lays it out."""
+    """One head a line, or the same as jq lays it out or as it is pasted from a ticket."""
     index = 0
     while (skipped := _BETWEEN_HEADS.match(text, index)) and (start := skipped.end()) < len(text):
         try:

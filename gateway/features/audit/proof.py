@@ -1,5 +1,7 @@
 """Signing the chain's head, and verifying the log."""
 
+import asyncio
+import time
 from typing import Annotated
 from uuid import UUID
 
@@ -15,6 +17,7 @@ from gateway.walk.verify import BrokenLog, Link, Progress, advance, chain_head
 
 MAX_HEADS = 4000
 BATCHES_PER_PAGE = 100
+SECONDS_PER_PAGE = 10
 _LISTING = "verify"
 _CURSOR = tuple[Position, Position, Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")], Position, UUID | None]
 
@@ -34,12 +37,17 @@ async def verify(call: Call, _: None, arguments: Verify) -> Result:
     """`intact` is null until the last page. A broken log is a result, not an error."""
     tenant = call.caller.tenant_id
     keys = await trusted_keys(call.db, tenant, call.tokens.ring) if arguments.heads else {}
-    heads = [checked_link(head, tenant, keys) for head in arguments.heads]
+    heads = []
+    for head in arguments.heads:
+        heads.append(checked_link(head, tenant, keys))
+        await asyncio.sleep(0)  # Thousands of signatures would hold up other requests.
     progress = _resumed(arguments.cursor) if arguments.cursor else Progress((await chain_head(call.db)).position)
+    deadline = time.monotonic() + SECONDS_PER_PAGE
     try:
         for _batch in range(BATCHES_PER_PAGE):
-            if not progress.done:
-                progress = await advance(call.db, progress, heads)
+            progress = await advance(call.db, progress, heads)
+            if progress.done or time.monotonic() > deadline:
+                break
     except BrokenLog as broken:
         call.entry.result = {"problem": broken.problem, "position": broken.position}
         first_bad = {**call.entry.result, "receipt": broken.receipt and str(broken.receipt), "message": str(broken)}
