@@ -29,7 +29,7 @@ def _mapping(purpose: str, metavar: str, default: str | bool = False) -> Any:
 
 Name = Annotated[str, typer.Argument(help="What to call it, such as Okta.", show_default=False)]
 Url = Annotated[str, typer.Option(help="The issuer, exactly as its tokens name it.", show_default=False)]
-Algorithms = Annotated[Many, typer.Option(help="Repeat for more.", show_default="those of its keys, or RS256")]
+Algorithms = Annotated[Many, typer.Option(help="Repeat for more.", show_default="those of its keys")]
 Roles = Annotated[Many, _mapping("A role for everybody whom the issuer knows.", "ROLE")]
 Scopes = Annotated[Many, _mapping("A scope for everybody.", "SCOPE")]
 GroupRoles = Annotated[Many, _mapping("A role for a group.", "GROUP=ROLE")]
