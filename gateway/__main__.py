@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 
 
 def main() -> None:
-    if sys.argv[1:] == ["hook"]:
+    if sys.argv[1:2] == ["hook"]:
         from gateway.doors.cli.hook import main as hook
 
         return hook()
