@@ -1,0 +1,98 @@
+"""The three real coding agents, each pointed at the scripted model, with telemetry and updates off."""
+
+import json
+import sys
+
+from tests.interop.sandbox import PACKAGES
+
+
+class Agent:
+    name: str
+
+    def __init__(self, sandbox, model, model_url):
+        self.sandbox, self.model = sandbox, model
+        self.prepare(model_url)
+
+    def write(self, name, text):
+        path = self.sandbox.home / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+
+    async def connect(self, url, *options):
+        await self.sandbox.run(sys.executable, "-m", "gateway", "connect", self.name, "--write", "--url", url, *options)
+
+    async def say(self, prompt, *calls, resume=False):
+        """One turn, in which the model makes `calls`. Returns the conversation as the model was last sent it."""
+        self.model.requests.clear()
+        self.model.script.extend(calls)
+        done = await self.sandbox.run(*self.command(prompt, resume))
+        unmade = [self.model.script.popleft() for _ in list(self.model.script)]
+        assert not unmade, f"{self.name} never offered the gateway's tools\n{done.stdout}\n{done.stderr}"
+        return json.dumps(self.model.requests[-1][self.conversation_key])
+
+
+class ClaudeCode(Agent):
+    name = "claude-code"
+    conversation_key = "messages"
+
+    def prepare(self, model_url):
+        # Install scripts are off, so the binary is still in its platform's package.
+        self.binary = min(PACKAGES.glob("@anthropic-ai/claude-code-*/claude"), key=lambda path: len(str(path)))
+        self.sandbox.environment |= {
+            "ANTHROPIC_BASE_URL": model_url,
+            "ANTHROPIC_API_KEY": "scripted",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_TELEMETRY": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            # Otherwise a model has to search for a tool before it may call it.
+            "ENABLE_TOOL_SEARCH": "false",
+        }
+
+    def command(self, prompt, resume):
+        return self.binary, "-p", prompt, *["--continue"] * resume, "--allowedTools", "mcp__taskworld"
+
+
+class Codex(Agent):
+    name = "codex"
+    conversation_key = "input"
+
+    def prepare(self, model_url):
+        self.write(
+            ".codex/config.toml",
+            f"""model = "scripted"
+model_provider = "scripted"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+
+[model_providers.scripted]
+name = "Scripted"
+base_url = "{model_url}/v1"
+wire_api = "responses"
+""",
+        )
+
+    def command(self, prompt, resume):
+        # A person trusts the hook in /hooks; this flag is Codex's way to do so unattended.
+        options = ("--strict-config", "--skip-git-repo-check", "--dangerously-bypass-hook-trust")
+        return "codex", "exec", *options, *["resume", "--last"] * resume, prompt
+
+
+class Gemini(Agent):
+    name = "gemini"
+    conversation_key = "contents"
+
+    def prepare(self, model_url):
+        settings = {
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+        }
+        self.write(".gemini/settings.json", json.dumps(settings, indent=2))
+        self.write(".gemini/trustedFolders.json", json.dumps({str(self.sandbox.project): "TRUST_FOLDER"}))
+        self.sandbox.environment |= {"GOOGLE_GEMINI_BASE_URL": model_url, "GEMINI_API_KEY": "scripted"}
+
+    def command(self, prompt, resume):
+        options = ("--model", "gemini-2.5-pro", "--approval-mode", "yolo")
+        return "gemini", *options, *["--resume", "latest"] * resume, "--prompt", prompt
