@@ -12,7 +12,7 @@ from gateway.doors.cli.connect import connect as connect_command
 @pytest.fixture
 def user_home(tmp_path, monkeypatch):
     """An empty home with a project in it, and none of the variables that would lead anywhere else."""
-    for name in ("URL", "PUBLIC_URL", "TOKEN"):
+    for name in ("URL", "PUBLIC_URL", "HOST", "PORT", "TOKEN"):
         monkeypatch.delenv(f"TASKWORLD_{name}", raising=False)
     for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
         monkeypatch.delenv(name, raising=False)

@@ -32,12 +32,17 @@ def failures(result):
 
 
 @pytest.mark.parametrize("client", ["chatgpt", "claude-ai"])
-def test_the_steps_name_the_url_and_a_private_one_fails_the_check(run_connect, site, client):
-    result = run_connect(client, "--url", site.url)
-    assert f"enter {site.url}/mcp as" in result.stdout
+def test_a_real_gateway_passes_every_check_but_that_of_a_public_address(run_connect, installation, client):
+    result = run_connect(client, "--url", installation.url)
+    assert f"enter {installation.url}/mcp as" in result.stdout
     [failure] = failures(result)
     assert "https and a public host" in failure
-    assert site.asked == ["/mcp", RESOURCE, ISSUER]
+    assert "ok  The issuer offers PKCE" in result.stdout
+
+
+def test_a_real_gateway_under_a_name_that_it_does_not_know_is_reported(run_connect, installation):
+    result = run_connect("chatgpt", "--url", installation.url.replace("127.0.0.1", "localhost"))
+    assert "Set TASKWORLD_PUBLIC_URL" in failures(result)[-1]
 
 
 @pytest.mark.parametrize(
