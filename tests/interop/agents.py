@@ -26,9 +26,14 @@ class Agent:
         self.model.requests.clear()
         self.model.script.extend(calls)
         done = await self.sandbox.run(*self.command(prompt, resume))
-        unmade = [self.model.script.popleft() for _ in list(self.model.script)]
-        assert not unmade, f"{self.name} never offered the gateway's tools\n{done.stdout}\n{done.stderr}"
+        offered = self.model.requests and not self.model.script
+        assert offered, f"{self.name} never offered the gateway's tools\n{done.stdout}\n{done.stderr}"
         return json.dumps(self.model.requests[-1][self.conversation_key])
+
+    @property
+    def first_request(self):
+        """The conversation as the model was first sent it in the last turn."""
+        return json.dumps(self.model.requests[0][self.conversation_key])
 
 
 class ClaudeCode(Agent):
@@ -51,9 +56,16 @@ class ClaudeCode(Agent):
     def command(self, prompt, resume):
         return self.binary, "-p", prompt, *["--continue"] * resume, "--allowedTools", "mcp__taskworld"
 
+    def keep_hook_for(self, sources):
+        """Narrow the hook that `connect` installed. This never adds a source."""
+        settings = json.loads((self.sandbox.home / ".claude/settings.json").read_text())
+        [group] = settings["hooks"]["SessionStart"]
+        group["matcher"] = "|".join(sources & set(group["matcher"].split("|"))) or "never"
+        self.write(".claude/settings.json", json.dumps(settings))
+
 
 class Codex(Agent):
-    name = "codex"
+    name = binary = "codex"
     conversation_key = "input"
 
     def prepare(self, model_url):
@@ -75,11 +87,11 @@ wire_api = "responses"
     def command(self, prompt, resume):
         # A person trusts the hook in /hooks; this flag is Codex's way to do so unattended.
         options = ("--strict-config", "--skip-git-repo-check", "--dangerously-bypass-hook-trust")
-        return "codex", "exec", *options, *["resume", "--last"] * resume, prompt
+        return self.binary, "exec", *options, *["resume", "--last"] * resume, prompt
 
 
 class Gemini(Agent):
-    name = "gemini"
+    name = binary = "gemini"
     conversation_key = "contents"
 
     def prepare(self, model_url):
@@ -95,4 +107,4 @@ class Gemini(Agent):
 
     def command(self, prompt, resume):
         options = ("--model", "gemini-2.5-pro", "--approval-mode", "yolo")
-        return "gemini", *options, *["--resume", "latest"] * resume, "--prompt", prompt
+        return self.binary, *options, *["--resume", "latest"] * resume, "--prompt", prompt

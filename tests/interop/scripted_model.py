@@ -1,6 +1,7 @@
 """A model that makes the tool calls it is told to, in the streaming formats of Anthropic, OpenAI and Google."""
 
 import json
+import re
 import uuid
 from collections import deque
 
@@ -10,6 +11,8 @@ from starlette.routing import Route
 
 # It says nothing about the task, so whatever a client knows after compaction came from the gateway.
 REPLY = "Done."
+# In a call's arguments, stands for the last task id in what the client sent to the model.
+LAST_ID_SEEN = "<last id seen>"
 
 
 class ScriptedModel:
@@ -29,8 +32,14 @@ class ScriptedModel:
     async def _next_call(self, request):
         """The next tool call. Clients also ask for titles and summaries, without offering our tools."""
         body = await request.json()
+        if "taskworld" not in json.dumps(body.get("tools")):
+            return None
         self.requests.append(body)
-        return self.script.popleft() if self.script and "taskworld" in json.dumps(body.get("tools")) else None
+        if not self.script:
+            return None
+        tool, arguments = self.script.popleft()
+        *_, task = "none seen", *re.findall(r"tw-[a-z2-7]{32}", json.dumps(body))
+        return tool, {name: task if value == LAST_ID_SEEN else value for name, value in arguments.items()}
 
     async def _anthropic(self, request):
         if call := await self._next_call(request):
