@@ -32,13 +32,15 @@ class Arguments(BaseModel):
 
     bare: ClassVar[str | None] = None
     """The field that a bare string stands for, where one may be sent in place of this object."""
+    offered_as_string: ClassVar[bool] = False
+    """The schema asks for the bare string, so one that looks like this object is still only text."""
     ignored: ClassVar[frozenset[str]] = frozenset()
     """Fields that results add, so that an object can be sent back as it came."""
 
     @model_validator(mode="before")
     @classmethod
     def _read_leniently(cls, given: Any) -> Any:
-        if isinstance(given, str):
+        if isinstance(given, str) and not cls.offered_as_string:
             parsed = _parsed(given)
             if isinstance(parsed, dict) and (cls.bare is None or cls.bare in parsed):
                 given = parsed

@@ -52,13 +52,16 @@ def test_numbers_and_booleans_may_come_as_strings():
 @given(st.sampled_from(["null", "007", "[1, 2]", '{"text": "a"}', '"a"', " true "]) | _STORABLE.filter(str.strip))
 def test_a_string_is_never_parsed_or_altered(text):
     state = read("checkpoint_task", current_state={"next_move": text, "constraints": [{"text": text}]}).current_state
+    started = read("start_task", intent=text)
 
-    assert read("start_task", intent=text).intent == state.next_move == state.constraints[0].text == text
+    assert started.intent == state.next_move == state.constraints[0].text == text
+    assert CurrentState(open_questions=[text]).open_questions[0].text == text
 
 
-@pytest.mark.parametrize("text", ["[draft] only", '{"retries": 3}', "42", "a, b"])
+@pytest.mark.parametrize("text", ["[draft] only", '{"retries": 3}', '{"text": "Hi", "lang": "en"}', "42", "a, b"])
 def test_one_item_that_is_not_a_list_stays_as_it_is(text):
-    assert [item.text for item in CurrentState(constraints=text).constraints] == [text]
+    state = CurrentState(constraints=text, steps=text)
+    assert [item.text for item in (*state.constraints, *state.steps)] == [text, text]
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,11 @@ class NewRejection(NewItem):
     evidence: Evidence = Field([])
 
 
-class NewStep(NewItem):
+class NewString(NewItem):
+    offered_as_string = True
+
+
+class NewStep(NewString):
     ignored = NewItem.ignored | {"name", "status", "attempt", "result"}
 
     text: Annotated[str, at_most(200)]
@@ -60,7 +64,7 @@ class Retirement(Arguments):
 
 
 _AS_STRING = WithJsonSchema({"type": "string"})
-Strings = Annotated[list[Annotated[NewItem, _AS_STRING]], Field(max_length=MAX_ITEMS_PER_LIST)]
+Strings = Annotated[list[Annotated[NewString, _AS_STRING]], Field(max_length=MAX_ITEMS_PER_LIST)]
 StepNames = Annotated[list[Annotated[NewStep, _AS_STRING]], Field(max_length=MAX_ITEMS_PER_LIST)]
 
 
