@@ -139,3 +139,8 @@ async def test_a_task_cannot_flood_the_queue_and_the_queue_pages(task, rita):
     working_set = await task.resume()
     assert working_set["promotions"][-1]["proposal_id"] == ids[-1]
     assert working_set["omitted"]["promotions"] + len(working_set["promotions"]) == MAX_PENDING
+
+
+async def test_the_walk_can_be_filtered_to_its_proposals(task):
+    proposal_id = await propose(task)
+    assert [entry["proposal_id"] for entry in await task.walk(kind="proposed")] == [proposal_id]

@@ -30,7 +30,7 @@ Kind = Literal[
     "resumed",
     "checkpoint",
     "step",
-    "promotion",
+    "proposed",
     "closed",
     "managed",
     "read",
