@@ -130,3 +130,13 @@ async def test_the_command_prints_the_same_prompt_and_follows_the_firms_template
     (tmp_path / "prompt.md.j2").write_text("Bonjour, café.\n{{ client }}\n{{ intent }}", encoding="cp1252")
     own = await firm.cli("task", "prompt", task.ref, policies=tmp_path)
     assert own.out.startswith("Bonjour, café.\n[client, from start_task]\n> Altis\n")
+
+
+async def test_a_step_that_is_done_does_not_read_as_one_to_do(task):
+    await task.checkpoint(steps=["Book the room", "Send the deck"])
+    await task.call("mark_step_done", step="Book the room", result={"booking": 41})
+
+    text = await prompt(task)
+
+    assert '[S1, done, by "dana" on retail_chat]\n> Book the room\n> Result: {"booking":41}' in text
+    assert '[S2, pending, by "dana" on retail_chat]\n> Send the deck' in text

@@ -9,7 +9,7 @@ from gateway.features.prompt.quoting import Quote, Section, fit
 from gateway.features.tasks.items import UNDERSTANDING, Item
 from gateway.features.tasks.packing import Shelf
 from gateway.features.tasks.state import is_stale, join
-from gateway.features.tasks.working_set import MAX_BUDGET_BYTES, Resume, load_shelves, short_fields
+from gateway.features.tasks.working_set import Resume, granted_budget, load_shelves, short_fields
 from gateway.operation import Call, Result
 from gateway.text import text_size, to_json
 
@@ -26,9 +26,7 @@ async def continue_task(call: Call, task: Task, arguments: Resume) -> Result:
 
 
 async def compile_prompt(call: Call, task: Task, arguments: Resume) -> Result:
-    author, template = call.caller.author, call.policy.prompt
-    cut_past = call.policy.largest_result(author.surface, (author.client_name or "").lower())
-    budget = min(arguments.budget_bytes, cut_past or MAX_BUDGET_BYTES, MAX_BUDGET_BYTES)
+    template, budget = call.policy.prompt, granted_budget(call, arguments)
     fields, shelves = await load_shelves(call, task, budget // _SMALLEST_QUOTE_BYTES + 1)
     values = dict.fromkeys(QUOTED, "") | _plain_values(call, task, fields)
     values |= _always_whole(task, fields, shelves.pop("constraints"))
@@ -81,10 +79,9 @@ def _always_whole(task: Task, fields: Mapping[str, Item], constraints: Shelf) ->
 
 
 def _listed(shelf: Shelf) -> Section:
-    first = len(shelf.items) if shelf.first_wanted is None else shelf.first_wanted
-    wanted = [*shelf.items[first:], *reversed(shelf.items[:first])]
+    quotes = [_quote(shelf.name, shelf.items[index]) for index in shelf.most_wanted_first()]
     rest = "show_walk" if shelf.name == "since_checkpoint" else _in_manifest(shelf.name)
-    return Section([_quote(shelf.name, item) for item in wanted], shelf.total, rest, _WEIGHTS.get(shelf.name, 1))
+    return Section(quotes, shelf.total, rest, _WEIGHTS.get(shelf.name, 1))
 
 
 def _quote(section: str, item: Result) -> Quote:
@@ -96,7 +93,11 @@ def _quote(section: str, item: Result) -> Quote:
         lines.append(f"Why: {item['why']}")
     if item.get("evidence"):
         lines.append(f"Evidence: {', '.join(item['evidence'])}")
-    return Quote(_by(item["id"], item["author"], item["surface"]), "\n".join(lines))
+    if item.get("result"):
+        lines.append(f"Result: {to_json(item['result'])}")
+    # A step's status is in its source line, which is never cut and which no stored text can imitate.
+    name = f"{item['id']}, {item['status']}" if "status" in item else item["id"]
+    return Quote(_by(name, item["author"], item["surface"]), "\n".join(lines))
 
 
 def _by(name: str, author: str, surface: str) -> str:

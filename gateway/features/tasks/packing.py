@@ -28,6 +28,10 @@ class Shelf:
     first_wanted: int | None = None
     """When not all fit, the index from which to keep items. None keeps the newest."""
 
+    def most_wanted_first(self) -> list[int]:
+        start = len(self.items) if self.first_wanted is None else self.first_wanted
+        return [*range(start, len(self.items)), *reversed(range(start))]
+
 
 def pack(essentials: Json, understanding: str | None, shelves: Sequence[Shelf], budget: int, if_cut: str) -> Json:
     """`if_cut` is added to the guidance when something is left out or shortened."""
@@ -86,9 +90,8 @@ def _fill(packet: Json, shelf: Shelf, room: int) -> int:
 
 
 def _fitting(shelf: Shelf, room: int, longest: int) -> list[Json]:
-    start = len(shelf.items) if shelf.first_wanted is None else shelf.first_wanted
     kept: dict[int, Json] = {}
-    for index in (*range(start, len(shelf.items)), *reversed(range(start))):
+    for index in shelf.most_wanted_first():
         item = _shortened(shelf.items[index], longest)
         room -= json_size(item) + 1
         if room < 0:

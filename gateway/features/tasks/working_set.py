@@ -33,10 +33,15 @@ async def resume_task(call: Call, task: Task, arguments: Resume) -> Result:
     return await working_set(call, task, arguments)
 
 
-async def working_set(call: Call, task: Task, arguments: Resume) -> Result:
+def granted_budget(call: Call, arguments: Resume) -> int:
+    """What was asked for, or less where the surface would cut it."""
     author = call.caller.author
     cut_past = call.policy.largest_result(author.surface, (author.client_name or "").lower())
-    budget = min(arguments.budget_bytes, cut_past or MAX_BUDGET_BYTES, MAX_BUDGET_BYTES)
+    return min(arguments.budget_bytes, cut_past or MAX_BUDGET_BYTES, MAX_BUDGET_BYTES)
+
+
+async def working_set(call: Call, task: Task, arguments: Resume) -> Result:
+    budget = granted_budget(call, arguments)
     fields, shelves = await load_shelves(call, task, budget // _SMALLEST_ITEM_BYTES + 1)
     essentials = _essentials(call, task, fields, budget)
     essentials["constraints"] = list(shelves.pop("constraints").items)
