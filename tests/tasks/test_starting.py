@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from gateway.catalog import TOOLS
+
 
 async def test_a_task_gets_its_clients_scope_and_the_firms(dana):
     started = await dana.call("start_task", intent="Review", client="ALTIS", role="", engagement_id="")
@@ -103,3 +105,25 @@ async def test_a_retried_start_makes_one_task_and_is_checked_again(firm, dana):
     assert len({reply["task_world_id"] for reply in replies}) == 1
     assert len((await dana.call("list_tasks"))["tasks"]) == 1
     await (await firm.user("dana")).refused("not_found", "start_task", **sent)
+
+
+async def test_two_steps_of_one_name_are_refused_and_not_merged(firm):
+    bot = await firm.user("bot", roles=["automation"], scopes=["runs/billing"])
+    run = {"intent": "Chase the invoice", "run_id": "billing/7"}
+
+    error = await bot.refused("invalid_argument", "start_task", **run, steps=["Remind", "wait", "remind"])
+
+    assert '"remind" twice' in error["message"]
+    assert (await bot.call("start_task", **run, steps=["remind", "wait", "remind again"]))["created"]
+
+
+async def test_advice_names_only_tools_that_the_caller_has(firm):
+    bot = await firm.user("bot", roles=["automation"], scopes=["runs/billing"])
+
+    plain = await bot.call("start_task", intent="Tidy up", access_scope="runs/billing")
+    run = await bot.call("start_task", intent="Chase the invoice", run_id="billing/7")
+    unknown = await bot.refused("invalid_argument", "claim_step", task_world_id=run["task_world_id"], step="send")
+    listed = await bot.call("list_tasks")
+
+    advice = " ".join([plain["guidance"], run["guidance"], unknown["hint"], listed["guidance"]])
+    assert {word.strip(".,") for word in advice.split()} & set(TOOLS) == {"start_task", "get_task"}

@@ -30,7 +30,11 @@ async def unknown_step(call: Call, task: Task, name: str) -> Refusal:
     names = take_within(known, _NAMES_BYTES)
     message = f"This task has no `step` {to_json(name)}. Its steps are: {', '.join(names) or 'none'}"
     more = f", and {len(known) - len(names):,} more that get_task lists" if len(names) < len(known) else ""
-    hint = "Use one of those names. Steps are named in start_task, and checkpoint_task can add more."
+    hint = "Use one of those names. " if names else ""
+    if "checkpoint_task" in call.caller.actions:
+        hint += "checkpoint_task adds steps, in current_state.steps."
+    else:
+        hint += "Steps are named when start_task creates the run, and only a member can add more."
     return Refusal("invalid_argument", f"{message}{more}.", hint, data={"steps": names}, reason="unknown_step")
 
 

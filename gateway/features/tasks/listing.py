@@ -39,7 +39,8 @@ async def list_tasks(call: Call, _: None, arguments: ListTasks) -> Result:
         fixed["withheld_from_this_surface"] = take_within(authority.withheld, _AUTHORITY_BYTES // 4)
     rows = await _find(call, arguments, everyones=False)
     if rows:
-        fixed["guidance"] = "To go on with one, load it first by its task_world_id. If several fit, ask the person."
+        load = "resume_task" if "resume_task" in call.caller.actions else "get_task"
+        fixed["guidance"] = f"To go on with one, first call {load} with its id. If several fit, ask the person."
     elif arguments.query or arguments.status or arguments.engagement_id:
         fixed["guidance"] = "None matches. Before you start a new task, call list_tasks with no arguments."
     else:

@@ -1,5 +1,6 @@
 """Starting a task, or finding the run that was started before."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from pydantic import AfterValidator, Field
@@ -13,13 +14,14 @@ from gateway.errors import Refusal
 from gateway.features.fields import Scopes
 from gateway.features.tasks.checkpoint import save
 from gateway.features.tasks.clients import Client, ClientName, near_matches, resolve_client
-from gateway.features.tasks.current_state import MAX_INTENT_BYTES, CurrentState, StepNames
+from gateway.features.tasks.current_state import MAX_INTENT_BYTES, CurrentState, NewStep, StepNames
 from gateway.features.tasks.ids import new_capability, new_ref
+from gateway.features.tasks.items import fingerprint
 from gateway.features.tasks.merge import Standing, merge
 from gateway.features.tasks.state import join
 from gateway.features.tasks.targets import BY_REF, enter, lock_by_ref, lock_by_run_id, run_digest
 from gateway.operation import Call, Result
-from gateway.text import json_size
+from gateway.text import json_size, to_json
 from gateway.words import searchable
 
 SQL = Queries(__file__)
@@ -49,7 +51,7 @@ class StartTask(Arguments):
     engagement_id: _Label = None
     access_scope: Scopes | None = Field(None, description="Fixed for good. Usually leave out.")
     run_id: RunId | None = Field(None, description="For automation: workflow/instance.")
-    steps: StepNames = Field([])
+    steps: StepNames = Field([], description="Names, for claim_step.")
     ordered: bool = Field(True, description="Steps go in order. Default true.")
 
 
@@ -57,6 +59,7 @@ async def start_task(call: Call, _: None, arguments: StartTask) -> Result:
     if arguments.run_id and (run := await lock_by_run_id(call, arguments.run_id)):
         return await _rejoin_run(call, run)
 
+    _require_distinct(arguments.steps)
     client = await resolve_client(call, arguments.client) if arguments.client else None
     scope = await _access_scope(call, arguments, client)
     warning = await _warning(call, client) if client and not client.known else {}
@@ -87,11 +90,7 @@ async def start_task(call: Call, _: None, arguments: StartTask) -> Result:
     nothing = Standing(task.intent, 0, [], {}, 0)
     steps = CurrentState(steps=arguments.steps)
     await save(call, task, merge(nothing, steps, base_version=None, pins={}, author=call.caller.author, now=call.now))
-    if arguments.run_id:
-        guidance = "Call claim_step before each action and mark_step_done after it."
-    else:
-        guidance = "Pass this task_world_id in every call for this work. Use note_walk as you go, and checkpoint_task."
-    return {**_described(task), "created": True, **warning, "guidance": guidance}
+    return {**_described(task), "created": True, **warning, "guidance": _guidance(call, arguments)}
 
 
 async def replay_start(call: Call, first: Result) -> Result:
@@ -112,6 +111,28 @@ async def _rejoin_run(call: Call, task: Task) -> Result:
     await join(call, task)
     guidance = "This run was started before, and is left as it was. Call get_task to see what is done."
     return {**_described(task), "created": False, "guidance": guidance}
+
+
+def _require_distinct(steps: Sequence[NewStep]) -> None:
+    """Two steps of one name would become one, and the second action would be reported as done."""
+    seen = set()
+    for step in steps:
+        if (mark := fingerprint(step.text)) in seen:
+            message = f"`steps` has {to_json(step.text)} twice, case and spacing aside, so no task was started."
+            raise Refusal("invalid_argument", message, "Give each step a name of its own.", reason="repeated_step")
+        seen.add(mark)
+
+
+def _guidance(call: Call, arguments: StartTask) -> str:
+    """It names only tools that the caller has."""
+    advice = ["Pass this task_world_id in every call for this work."]
+    if arguments.steps:
+        advice.append("Call claim_step before each step's action, and mark_step_done after it.")
+    elif arguments.run_id:
+        advice.append("This run was started without steps, so it has none to claim.")
+    if not arguments.run_id and {"note_walk", "checkpoint_task"} <= call.caller.actions:
+        advice.append("Use note_walk as you go, and checkpoint_task.")
+    return " ".join(advice)
 
 
 def _described(task: Task) -> Result:
