@@ -162,6 +162,8 @@ class Feature:
     sections: Sequence[Section] = ()
     pin_evidence: Callable[[Call, Task, Sequence[str]], Awaitable[Mapping[str, str]]] | None = None
     """Maps the pointers that it knows to their pinned form, `id@version`."""
+    client_slugs: Callable[[Call], Awaitable[Sequence[str]]] | None = None
+    """The clients for which the feature holds something, whoever is asking."""
     erase_task: Callable[[Transaction, str], Awaitable[None]] | None = None
     """Removes all that the feature holds of the task with this ref."""
     sweeps: Sequence[Callable[[Transaction, int], Awaitable[int]]] = ()
