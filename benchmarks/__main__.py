@@ -7,12 +7,12 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks import footprint, growth, throughput
+from benchmarks import footprint, growth, throughput, wiki
 from benchmarks.plot import bar_chart
 from benchmarks.report import Report
 from tests.support.database import running_cluster
 
-PARTS = ("throughput", "history", "wiki", "footprint")
+PARTS = ("throughput", "history", "search", "sync", "footprint")
 
 
 async def run(options: argparse.Namespace, cluster_url: str) -> Report:
@@ -25,9 +25,11 @@ async def run(options: argparse.Namespace, cluster_url: str) -> Report:
                 rates = {name: figures["calls_per_second"] for name, figures in report.targets.items()}
                 options.plot.write_text(bar_chart(rates))
         elif part == "history":
-            await growth.measure_history(report, cluster_url, options.rounds)
-        elif part == "wiki":
-            await growth.measure_wiki(report, cluster_url, options.rounds)
+            await growth.measure(report, cluster_url, options.rounds)
+        elif part == "search":
+            await wiki.measure_search(report, cluster_url, options.rounds)
+        elif part == "sync":
+            await wiki.measure_sync(report, cluster_url)
         else:
             await footprint.measure(report, cluster_url)
     return report

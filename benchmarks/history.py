@@ -1,13 +1,8 @@
 """Loads months of history in bulk, as rows that look like the gateway's own."""
 
-import asyncio
-import random
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from tests.support.installation import Firm
-from tests.support.processes import run_command
 
 # Copies of a real entry, placed on the walk. They are not chained: no measured call reads the chain.
 _ENTRIES = """
@@ -46,7 +41,6 @@ select copy.* from ended, grown, numbers, jsonb_populate_record(
     i, jsonb_build_object('from_version', number, 'until_version', nullif(number, grown.version) + 1)
 ) copy
 """
-RARE_WORD, RARE_PAGES = "quokka", 5
 
 
 async def add_history(firm: Firm, refs: Sequence[str], entries: int) -> None:
@@ -54,19 +48,3 @@ async def add_history(firm: Firm, refs: Sequence[str], entries: int) -> None:
     for ref in refs:
         await firm.sql(_ENTRIES, ref, entries)
         await firm.sql(_VERSIONS, ref, entries // 10)
-
-
-async def add_pages(firm: Firm, pages: int) -> None:
-    """Syncs a generated wiki in which a few pages have the rare word."""
-    chance = random.Random(pages)
-    words = [
-        "".join(chance.choices("bdfgklmnprstvz", k=3)) + chance.choice(["ando", "emi", "orum"]) for _ in range(5000)
-    ]
-    with TemporaryDirectory() as folder:
-        for number in range(pages):
-            file = Path(folder, "kernel", f"part-{number % 100}", f"page-{number}.md")
-            file.parent.mkdir(parents=True, exist_ok=True)
-            rare = [RARE_WORD] * (number % (pages // RARE_PAGES) == 0)
-            file.write_text(f"# Page {number}\n\n{' '.join(chance.choices(words, k=30) + rare)}\n")
-        command = ("wiki", "sync", folder, "--tenant", firm.name)
-        await asyncio.to_thread(run_command, firm.installation.env(), *command, timeout=1800)

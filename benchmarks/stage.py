@@ -26,6 +26,11 @@ class Stage:
     def target(self, name: str, clients: list[Request]) -> Target:
         return Target(name, clients, self.server.process.pid, self.postmaster)
 
+    async def settle(self) -> None:
+        """What autovacuum and the checkpointer would have done while the data was coming in."""
+        await self.installation.superuser.execute("vacuum analyze")
+        await self.installation.superuser.execute("checkpoint")
+
 
 @asynccontextmanager
 async def staged(cluster_url: str) -> AsyncIterator[Stage]:

@@ -3,11 +3,12 @@
 import asyncio
 import subprocess
 
+from gateway.db.embedded.binaries import find_binaries
 from tests.support.database import direct
 
 
 async def dump(url):
-    command = ["pg_dump", "--data-only", direct(url)]
+    command = [find_binaries() / "pg_dump", "--data-only", direct(url)]
     return (await asyncio.to_thread(subprocess.run, command, capture_output=True, check=True)).stdout.decode()
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from gateway.db.embedded.binaries import find_binaries
 from tests.support.database import changed, running_cluster, scratch_home
 from tests.support.processes import ROOT, environment, run_command
 
@@ -20,7 +21,7 @@ def steps(heading):
 
 
 def shell(script, env, folder):
-    env = env | {"PATH": f"{Path(sys.executable).parent}:{env['PATH']}"}
+    env = env | {"PATH": f"{Path(sys.executable).parent}:{find_binaries()}:{env['PATH']}"}
     done = subprocess.run(["bash", "-e", "-c", script], env=env, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
