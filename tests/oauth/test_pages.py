@@ -1,3 +1,4 @@
+import asyncio
 import re
 
 import httpx2
@@ -5,10 +6,13 @@ import pytest
 from starlette.applications import Starlette
 from starlette.routing import Route
 
-from gateway.doors.pages.site import Site, asset_routes
+from gateway.doors import wire
+from gateway.doors.oauth.wire import for_programs, small_body
+from gateway.doors.pages.site import MAX_FORM_FIELDS, Site, asset_routes
 from gateway.errors import Refusal
 
 URL = "https://gateway.test"
+FORM = {"content-type": "application/x-www-form-urlencoded"}
 
 
 @pytest.fixture
@@ -22,7 +26,8 @@ async def http():
             return site.refusal(request, refusal)
         return site.page(request, site.templates.from_string("[{{ csrf_token }}] {{ text }}"), text=text)
 
-    app = Starlette(routes=[Route("/", echo, methods=["GET", "POST"]), *asset_routes()])
+    token = Route("/token", for_programs(small_body), methods=["POST"])
+    app = Starlette(routes=[Route("/", echo, methods=["GET", "POST"]), token, *asset_routes()])
     async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app), base_url=URL) as client:
         yield client
 
@@ -60,6 +65,32 @@ async def test_a_form_token_works_only_in_its_own_browser(http):
         assert (await http.post("/", data={"csrf": sent, "text": "x"})).status_code == 403
 
 
-async def test_an_oversized_form_is_refused(http):
-    response = await http.post("/", data={"csrf": await form_token(http), "text": "x" * 1_000_001})
+@pytest.mark.parametrize("text", ["x" * 1_000_001, ["x"] * MAX_FORM_FIELDS], ids=["bytes", "fields"])
+async def test_an_oversized_form_is_refused(http, text):
+    response = await http.post("/", data={"csrf": await form_token(http), "text": text})
     assert response.status_code == 413
+
+
+async def test_a_form_may_come_in_chunks_but_is_not_waited_for_without_end(http, monkeypatch):
+    token = await form_token(http)
+
+    async def chunks(whole):
+        yield f"csrf={token}&text=Zo%C3%AB".encode()
+        if not whole:
+            await asyncio.Event().wait()
+
+    assert (await http.post("/", content=chunks(whole=True), headers=FORM)).text.endswith("Zoë")
+    monkeypatch.setattr(wire, "BODY_SECONDS", 0.01)
+    stalled = await http.post("/", content=chunks(whole=False), headers=FORM)
+    assert stalled.status_code == 400 and "did not arrive whole" in stalled.text
+
+
+async def test_a_strangers_large_request_is_refused_before_it_is_read(http):
+    unsent = [b"x" * 10_000] * 100
+
+    async def chunks():
+        while unsent:
+            yield unsent.pop()
+
+    assert (await http.post("/token", content=chunks())).status_code == 413
+    assert len(unsent) > 90

@@ -20,8 +20,8 @@ from gateway.access.tenants import list_tenants, tenant_name
 from gateway.doors.oauth.metadata import AUTHORIZE_PATH
 from gateway.doors.oauth.wire import address
 from gateway.doors.pages.session import CONSOLE_PATH, SESSION_COOKIE, SIGN_IN_PATH
-from gateway.doors.pages.site import STATUS, Site
-from gateway.doors.wire import retry_headers
+from gateway.doors.pages.site import Site
+from gateway.doors.wire import HTTP_STATUS, retry_headers
 from gateway.errors import Refusal, SetupError
 from gateway.pipeline import Pipeline
 
@@ -122,7 +122,7 @@ class SignInPages:
             request,
             "sign_in.html",
             # A 401 would have to name a scheme of HTTP authentication.
-            status=200 if refusal is None else 403 if refusal.code == "unauthenticated" else STATUS[refusal.code],
+            status=200 if refusal is None else 403 if refusal.code == "unauthenticated" else HTTP_STATUS[refusal.code],
             forms_leave=visit.provider is not None,
             next=visit.next_path,
             connecting=connecting,

@@ -56,9 +56,14 @@ def for_programs(endpoint: Endpoint) -> Endpoint:
 
 
 async def small_body(request: Request) -> bytes:
-    body = await read_body(request)
-    if len(body) > MAX_REQUEST_BYTES:
+    """Anybody can send these, so a large one gets no room: it is refused before the rest is read."""
+
+    async def refuse() -> None:
         raise Refusal("too_large", f"The request has more than {MAX_REQUEST_BYTES:,} bytes.", "Send less.")
+
+    body = await read_body(request, make_room=refuse)
+    if len(body) > MAX_REQUEST_BYTES:
+        await refuse()
     return body
 
 

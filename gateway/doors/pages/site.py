@@ -6,7 +6,7 @@ import re
 import secrets
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from starlette.datastructures import FormData
@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount
 from starlette.staticfiles import StaticFiles
 
+from gateway.doors.wire import HTTP_STATUS, read_body, retry_headers
 from gateway.errors import Refusal
 
 ASSETS = Path(__file__).with_name("assets")
@@ -29,16 +30,8 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
 }
-STATUS = {
-    "invalid_argument": 400,
-    "unauthenticated": 401,
-    "forbidden": 403,
-    "not_found": 404,
-    "too_large": 413,
-    "rate_limited": 429,
-    "unavailable": 503,
-}
 MAX_FORM_BYTES = 1_000_000
+MAX_FORM_FIELDS = 5000
 BROWSER_COOKIE = "taskworld-browser"
 
 
@@ -73,18 +66,17 @@ class Site:
         return self._remember(request, response)
 
     def refusal(self, request: Request, refusal: Refusal) -> Response:
-        return self.page(request, "refusal.html", status=STATUS.get(refusal.code, 409), refusal=refusal)
+        response = self.page(request, "refusal.html", status=HTTP_STATUS[refusal.code], refusal=refusal)
+        response.headers.update(retry_headers(refusal))
+        return response
 
     def redirect(self, request: Request, url: str) -> Response:
         return self._remember(request, RedirectResponse(url, 303, HEADERS))
 
     async def form(self, request: Request) -> FormData:
         """The posted form, whose values are all text. Raises a Refusal unless it came from one of our pages."""
-        length = request.headers.get("content-length", "")
-        if not length.isdecimal() or int(length) > MAX_FORM_BYTES:
-            raise Refusal("too_large", "This form is too large.", "Go back and shorten the text.")
         if _same_origin(request) and request.headers.get("content-type", "").startswith("application/x-www-form"):
-            form = await request.form()
+            form = await _read_form(request)
             if hmac.compare_digest(str(form.get("csrf", "")).encode(), _form_token(self.browser(request)).encode()):
                 return form
         raise Refusal(
@@ -117,6 +109,14 @@ class Site:
         if hasattr(request.state, "new_browser"):
             self.set_cookie(response, BROWSER_COOKIE, request.state.new_browser)
         return response
+
+
+async def _read_form(request: Request) -> FormData:
+    """Not `request.form()`, which has no deadline, and fails when the browser goes away."""
+    body = await read_body(request)
+    if len(body) > MAX_FORM_BYTES or body.count(b"&") >= MAX_FORM_FIELDS:
+        raise Refusal("too_large", "This form is too large.", "Go back and shorten the text.")
+    return FormData([*parse_qsl(body.decode(errors="replace"), keep_blank_values=True)])
 
 
 def _form_token(browser: str) -> str:
