@@ -87,6 +87,22 @@ async def test_expired_codes_and_tokens_are_refused(installation, firm, signed_i
     assert (await signed_in.get(chat.path())).headers["location"].startswith("/sign-in")
 
 
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ("credential set expires_at", "token_expired"),
+        ("credential set revoked_at", "token_revoked"),
+        ("principal set disabled_at", "user_disabled"),
+    ],
+)
+async def test_a_connection_that_can_no_longer_refresh_is_logged_once(firm, signed_in, chat, change, reason):
+    tokens = await chat.connect(signed_in)
+    await firm.sql(f"update {change} = now() where tenant_id = $1")
+    for _ in range(3):
+        assert (await chat.refresh(tokens["refresh_token"]))["error"] == "invalid_grant"
+    assert await logged(firm, "connection/refresh") == [reason]
+
+
 async def test_no_refresh_extends_a_connection_past_its_end(firm, signed_in, chat):
     tokens = await chat.connect(signed_in)
     await firm.sql("update connection set ends_at = now() + interval '10 minutes' where tenant_id = $1")

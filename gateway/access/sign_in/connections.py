@@ -99,11 +99,13 @@ async def redeem(services: Services, client_id: str, code: str, verifier: str, r
             raise _invalid("The code_verifier does not match the code_challenge.", "wrong_verifier")
         if redirect_uri not in (None, row["redirect_uri"]):
             raise _invalid("The redirect_uri is not the one that the code was sent to.", "wrong_redirect")
-        if row["generation"] == 0:
-            _require_unexpired(row, token)
+        if row["generation"] and not row["revoked_at"]:
+            refusal = _invalid("The code has been used before, so its connection has been ended.", "code_reused")
+            await _end(services, db, row, "connection/open", refusal)
+        elif lapse := _lapse(row, token):
+            refusal = await _record_lapse(services, db, row, "connection/open", lapse)
+        else:
             return await _issue(services, db, row, token, "connection/open", rotate=True)
-        refusal = _invalid("The code has been used before, so its connection has been ended.", "code_reused")
-        await _end(services, db, row, "connection/open", refusal)
     raise refusal
 
 
@@ -115,12 +117,15 @@ async def refresh(services: Services, client_id: str, refresh_token: str) -> Iss
         behind = row["generation"] - claims["generation"]
         # A client whose answer was lost, or two of its windows at once, get the current generation again.
         # A token is ahead only after the database has been restored from a backup.
-        if behind <= 0 or (behind == 1 and row["now"] - row["rotated_at"] <= RETRY_GRACE):
-            _require_unexpired(row, token)
+        is_current = behind <= 0 or (behind == 1 and row["now"] - row["rotated_at"] <= RETRY_GRACE)
+        if not is_current and not row["revoked_at"]:
+            message = "The refresh token has been used before, so its connection has been ended."
+            refusal = _invalid(message, "refresh_token_reused")
+            await _end(services, db, row, "connection/refresh", refusal)
+        elif lapse := _lapse(row, token):
+            refusal = await _record_lapse(services, db, row, "connection/refresh", lapse)
+        else:
             return await _issue(services, db, row, token, "connection/refresh", rotate=behind <= 0, ahead=-behind)
-        message = "The refresh token has been used before, so its connection has been ended."
-        refusal = _invalid(message, "refresh_token_reused")
-        await _end(services, db, row, "connection/refresh", refusal)
     raise refusal
 
 
@@ -141,14 +146,22 @@ async def _lock(db: Transaction, token: VerifiedToken, client_id: str) -> Row:
     row = await db.first(SQL.connection, id=token.credential_id)
     if row is None or row["client_id"] != client_id:
         raise _invalid("This client has no such connection.", "unknown_connection")
-    if row["revoked_at"] or row["disabled_at"]:
-        raise _invalid("The connection has been ended.", "token_revoked")
     return row
 
 
-def _require_unexpired(row: Row, token: VerifiedToken) -> None:
+def _lapse(row: Row, token: VerifiedToken) -> Refusal | None:
+    if row["revoked_at"] or row["disabled_at"]:
+        return _invalid("The connection has been ended.", "user_disabled" if row["disabled_at"] else "token_revoked")
     if min(row["expires_at"], token.expires_at) <= row["now"]:
-        raise _invalid("The code or refresh token has expired.", "token_expired")
+        return _invalid("The code or refresh token has expired.", "token_expired")
+    return None
+
+
+async def _record_lapse(services: Services, db: Transaction, row: Row, operation: str, lapse: Refusal) -> Refusal:
+    """A client that refreshes ahead of time never sends a dead access token, so its outage shows only here."""
+    if await throttle.is_within(services, db, (throttle.LAPSES_OF_CONNECTION, (str(row["id"]),))):
+        await record(services, db, _author(row), operation, lapse)
+    return lapse
 
 
 async def _issue(
@@ -175,8 +188,8 @@ async def _issue(
 
 
 async def _end(services: Services, db: Transaction, row: Row, operation: str, refusal: Refusal | None = None) -> None:
-    await revoke_credential(db, row["id"])
-    await record(services, db, _author(row), operation, refusal)
+    if await revoke_credential(db, row["id"]):
+        await record(services, db, _author(row), operation, refusal)
 
 
 async def _record_answer(

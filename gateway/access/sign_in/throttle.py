@@ -8,6 +8,7 @@ from datetime import timedelta
 
 from gateway.access.sign_in.services import Services
 from gateway.db.queries import Queries
+from gateway.db.transaction import Transaction
 from gateway.errors import Refusal
 from gateway.text import to_json
 
@@ -33,6 +34,7 @@ PROVIDER_VISITS_FROM_ADDRESS = Limit("provider visits", 600)
 # Each of these leaves an entry on the log, which a client in a loop must not fill.
 ANSWERS_BY_PERSON = Limit("consents", 100)
 REFRESHES_OF_CONNECTION = Limit("refreshes", 100)
+LAPSES_OF_CONNECTION = Limit("lapses", 1, optional=False)
 
 Attempt = tuple[Limit, tuple[str, ...]]
 
@@ -53,6 +55,14 @@ async def spend(services: Services, *attempts: Attempt) -> None:
                     f"Try again in {minutes} {'minute' if minutes == 1 else 'minutes'}.",
                     data={"retry_after_seconds": seconds},
                 )
+
+
+async def is_within(services: Services, db: Transaction, attempt: Attempt) -> bool:
+    """Count an attempt in a transaction that is under way, and refuse nothing."""
+    for limit, key in _keys(services, (attempt,)):
+        if await db.value(SQL.spend, key=key, window=WINDOW) > limit.attempts:
+            return False
+    return True
 
 
 async def refund(services: Services, *attempts: Attempt) -> None:
