@@ -1,5 +1,7 @@
 import pytest
 
+from tests.cli.conftest import command, local  # noqa: F401
+
 
 @pytest.fixture
 async def olga(firm):

@@ -196,11 +196,13 @@ async def test_a_head_proves_nothing_unless_this_gateway_signed_it_for_this_tena
         assert cause in (await firm.send("audit/verify", heads=[head, bad]))["error"]["message"]
 
 
-async def test_the_commands_keep_a_head_and_exit_with_1_on_a_changed_log(installation, firm, head, olga, tmp_path):
+async def test_the_commands_keep_a_head_and_exit_with_1_on_a_changed_log(
+    installation, firm, head, olga, tmp_path, local
+):
     remote = {"url": installation.url, "token": olga.token}
     kept = tmp_path / "heads.jsonl"
-    kept.write_text(json.dumps(head) + "\n" + (await firm.cli("audit", "checkpoint", **remote)).out)
-    assert "is intact" in (await firm.cli("audit", "verify", "--head", kept)).out
+    kept.write_text(json.dumps(head) + "\n" + (await local("audit", "checkpoint", **remote)).out)
+    assert "is intact" in (await local("audit", "verify", "--head", kept)).out
 
     await firm.sql(f"update log_entry set surface = 'cursor' where {AT.format(4)}")
-    assert "NOT intact. Entry 4 (receipt" in (await firm.cli("audit", "verify", kept, status=1, **remote)).out
+    assert "NOT intact. Entry 4 (receipt" in (await local("audit", "verify", kept, status=1, **remote)).out

@@ -18,7 +18,7 @@ def tables_with(word, dumped):
     return {name.split()[0] for name, _, rows in blocks if word in rows.lower() or word.encode().hex() in rows}
 
 
-async def test_after_an_erasure_the_text_is_nowhere_in_a_dump_but_in_the_promoted_page(installation, firm):
+async def test_after_an_erasure_the_text_is_nowhere_in_a_dump_but_in_the_promoted_page(installation, firm, local):
     gone, kept = new_word(), new_word()
     async with Visitor(installation.url) as reviewer:
         dana = await set_up(firm, reviewer)
@@ -28,7 +28,7 @@ async def test_after_an_erasure_the_text_is_nowhere_in_a_dump_but_in_the_promote
     holders = tables_with(gone, await dump(installation.database_url))
     assert holders >= {"task", "manifest_item", "task_source", "step_state", "replay", "log_content", "proposal"}
 
-    await firm.cli("task", "erase", erased.task.ref, "--yes")
+    await local("task", "erase", erased.task.ref, "--yes")
     # Clients that have not heard go on sending its text.
     await erased.task.refused("not_found", "note_walk", kind="note", target=gone)
     await dana.refused("conflict", "start_task", intent=gone, run_id=erased.run_id, idempotency_key=f"start {gone}")
@@ -88,9 +88,9 @@ async def test_an_erasure_can_be_repeated_and_its_record_stays(firm, task):
     assert (await verified(firm))["erased"] == 1
 
 
-async def test_nothing_is_erased_unconfirmed_by_a_token_or_across_tenants(installation, firm, other_firm, task):
-    assert "Not confirmed" in (await firm.cli("task", "erase", task.ref, stdin="n\n", status=1)).err
+async def test_nothing_is_erased_unconfirmed_by_a_token_or_across_tenants(installation, firm, other_firm, task, local):
+    assert "Not confirmed" in (await local("task", "erase", task.ref, stdin="n\n", status=1)).err
     remote = {"url": installation.url, "token": task.client.token}
-    assert "administrator" in (await firm.cli("task", "erase", task.ref, "--yes", status=1, **remote)).err
+    assert "administrator" in (await local("task", "erase", task.ref, "--yes", status=1, **remote)).err
     assert (await other_firm.send("task/erase", task_ref=task.ref))["error"]["code"] == "not_found"
     assert (await task.resume())["status"] == "open"

@@ -5,6 +5,7 @@ import pytest
 
 from gateway.access.sign_in.accounts import lock_account
 from gateway.access.sign_in.sessions import open_session
+from tests.cli.conftest import command, local  # noqa: F401
 from tests.oauth.flow import Application, Visitor
 from tests.oauth.outside import OutsideIssuer, documents, free_port, write_certificate
 from tests.support.browser import browser, page  # noqa: F401

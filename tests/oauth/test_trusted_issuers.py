@@ -15,18 +15,18 @@ async def users(firm):
     return [user["subject"] for user in (await firm.admin("user/list"))["users"]]
 
 
-async def test_the_issuer_commands(firm, other_firm, issuer):
+async def test_the_issuer_commands(firm, other_firm, issuer, local, command):
     trust = ("issuer", "trust", "Agents", "--url", issuer.url, "--audience", "taskworld")
-    await firm.cli(*trust, "--group-role", "cn=bots,dc=firm=automation", "--scope-prefix", "tw:", "--surface", "n8n")
+    await local(*trust, "--group-role", "cn=bots,dc=firm=automation", "--scope-prefix", "tw:", "--surface", "n8n")
     token = issuer.token(groups=["cn=bots,dc=firm"], scp=["openid", "tw:runs/onboarding"])
     reply = await firm.client(token).call("list_tasks")
     entry = await firm.entry(reply["receipt"])
     assert (reply["authority"], entry["surface"], entry["surface_verified"]) == (["runs/onboarding"], "n8n", True)
 
-    assert "already trusted by another tenant" in (await other_firm.cli(*trust, status=1)).err
-    without_slash = await other_firm.cli(*trust[:4], issuer.url.rstrip("/"), *trust[5:], status=1)
+    assert "already trusted by another tenant" in (await command(*trust, "--tenant", other_firm.name, status=1)).err
+    without_slash = await command(*trust[:4], issuer.url.rstrip("/"), *trust[5:], "--tenant", other_firm.name, status=1)
     assert f"calls itself {issuer.url!r}" in without_slash.err
-    await firm.cli("issuer", "remove", "agents", "--yes")
+    await local("issuer", "remove", "agents", "--yes")
     assert await status_of(firm, token) == 401
 
 
