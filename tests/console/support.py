@@ -7,8 +7,8 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import parse_qs, urlsplit
 
 from gateway.access.credentials import create_credential, local_principal
+from gateway.access.sign_in.sessions import SESSION
 from gateway.doors.pages.session import SESSION_COOKIE
-from gateway.features.console.links import SESSION
 
 EVERY_ROLE = ("member", "reviewer", "operator")
 

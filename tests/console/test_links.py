@@ -5,15 +5,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from gateway.access.sign_in.sessions import SESSION
 from gateway.doors.pages.session import SESSION_COOKIE
-from gateway.features.console.links import LINK, SESSION
+from gateway.features.console.links import LINK
 from tests.console.support import Tab, new_link, open_link, text_of
 from tests.oauth.flow import Visitor
 from tests.promotion.support import propose
 
 
-async def test_the_command_prints_a_link_that_signs_its_user_in(installation, firm, task):
-    done = await firm.cli("console", "--user", "dana", public_url=installation.url)
+async def test_the_command_prints_a_link_that_signs_its_user_in(installation, firm, task, local):
+    done = await local("console", "--user", "dana", public_url=installation.url)
     address, _, link = done.out.strip().partition("?link=")
     assert address == f"{installation.url}/console/open"
     assert "works once" in done.err and "No gateway answers" not in done.err

@@ -13,13 +13,13 @@ from starlette.routing import Route
 
 from gateway import __version__
 from gateway.access.caller import Caller, Requester
+from gateway.access.sign_in.sessions import SESSION
 from gateway.access.tokens import TokenKind
 from gateway.catalog import OPERATIONS
 from gateway.doors.pages.session import CONSOLE_PATH, SESSION_COOKIE, sign_in_url
 from gateway.doors.pages.site import Site
 from gateway.doors.wire import HTTP_STATUS
 from gateway.errors import Refusal
-from gateway.features.console.links import SESSION
 from gateway.masking import mask_secrets
 from gateway.operation import Result
 from gateway.pipeline import Pipeline

@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from gateway.access.sign_in.sessions import SESSION
 from gateway.access.tokens import TokenKind, VerifiedToken
 from gateway.arguments.fields import Name
 from gateway.arguments.model import Arguments
@@ -12,7 +13,6 @@ from gateway.times import timestamp
 
 SQL = Queries(__file__)
 LINK: TokenKind = "link+jwt"
-SESSION: TokenKind = "console+jwt"
 LINK_LIFETIME = timedelta(minutes=5)
 SESSION_LIFETIME = timedelta(hours=8)
 OPEN_PATH = "/console/open"
