@@ -27,6 +27,15 @@ async def test_an_operator_sees_who_was_refused_and_why_but_no_text_beyond_their
     assert task.id not in json.dumps(await entries(firm))
 
 
+async def test_an_operator_does_not_learn_which_clients_others_hold(firm, dana, task, olga):
+    await dana.call("list_tasks")
+    assert "altis" not in json.dumps(await entries(firm, olga)).lower()
+    (listed,) = await entries(firm, olga, operation="list_tasks")
+    assert (listed["content"]["scope"], listed["content"]["scopes_withheld"]) == (["doctrine", "kernel"], 1)
+    (whole,) = await entries(firm, operation="list_tasks")
+    assert whole["content"]["scope"] == ["client/altis", "doctrine", "kernel"]
+
+
 async def test_only_an_operator_of_the_tenant_reads_its_log(firm, other_firm, dana, task):
     for name in ("tail", "follow", "activity", "checkpoint", "verify"):
         assert (await dana.api(f"audit/{name}"))["error"]["code"] == "forbidden"

@@ -7,7 +7,7 @@ from typing import Any
 
 import pydantic_core
 
-from gateway.access.scopes import Authority
+from gateway.access.scopes import Authority, covers
 from gateway.db.queries import Queries
 from gateway.db.transaction import Row, Transaction
 from gateway.features.audit.filters import Filters, moment
@@ -114,8 +114,21 @@ def _shown(row: Row, authority: Authority) -> Result:
         "policy_version": row["policy_version"],
         "corpus_version": row["corpus_version"],
         "content_state": state,
-        "content": _parsed(row["body"]) if state == "shown" else None,
+        "content": _within(_parsed(row["body"]), authority) if state == "shown" else None,
     }
+
+
+def _within(content: dict[str, Any], authority: Authority) -> dict[str, Any]:
+    """Outside a task, `scope` is all that the caller held, and a scope can name a client whom the reader does not."""
+    if not isinstance(scopes := content.get("scope"), list):
+        return content
+    known = [
+        scope
+        for scope in map(str, scopes)
+        if authority.reaches(scope) or any(covers(scope, held) for held in authority.granted)
+    ]
+    withheld = len(scopes) - len(known)
+    return {**content, "scope": known, "scopes_withheld": withheld} if withheld else content
 
 
 def _parsed(body: str) -> dict[str, Any]:
