@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import aclosing
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -15,13 +15,15 @@ from starlette.routing import BaseRoute, Route
 
 from gateway.access.caller import Requester
 from gateway.arguments.parse import parse
+from gateway.db.transaction import Transaction
 from gateway.doors.bearer import challenge, identify
 from gateway.doors.health import DRAINING
-from gateway.doors.wire import HTTP_STATUS, parse_json, read_body, retry_headers
+from gateway.doors.wire import HTTP_STATUS, parse_json, read_body, retry_headers, room_for_large_body
 from gateway.errors import Refusal
 from gateway.features.audit.entries import Stretch, find, load, resolved
 from gateway.features.audit.feature import FOLLOW
 from gateway.features.audit.tail import Follow, require_within
+from gateway.load.turns import Turn
 from gateway.operation import Result
 from gateway.pipeline import Pipeline, Reply
 from gateway.text import to_json
@@ -46,7 +48,8 @@ async def follow(pipeline: Pipeline, requester: Requester, given: Mapping[str, A
     """
     if _following[requester.proof] >= MAX_FOLLOWS:
         message = f"This token is already following the log {MAX_FOLLOWS} times."
-        refusal = Refusal("rate_limited", message, "Close one of them.", reason="too_many_follows")
+        retry = {"retry_after_seconds": HEARTBEAT_SECONDS}
+        refusal = Refusal("rate_limited", message, "Close one of them.", data=retry, reason="too_many_follows")
         _raise_if_refused(await pipeline.refuse(requester, FOLLOW, refusal))
     _following[requester.proof] += 1
     try:
@@ -62,11 +65,11 @@ async def follow(pipeline: Pipeline, requester: Requester, given: Mapping[str, A
 
 
 async def _batches(pipeline: Pipeline, requester: Requester, asked: Follow, opened: Result) -> AsyncGenerator[Result]:
-    tenant, after, sent_at = requester.proof.tenant_id, int(opened["after"]), time.monotonic()
-    async with pipeline.database.request(tenant) as db:
+    after, sent_at = int(opened["after"]), time.monotonic()
+    async with _in_turn(pipeline, requester) as db:
         filters = await resolved(db, asked, datetime.fromisoformat(opened["now"]))
     while not DRAINING.is_set():
-        async with pipeline.database.request(tenant) as db:
+        async with _in_turn(pipeline, requester) as db:
             head = (await chain_head(db)).position
         require_within(after, head)
         heartbeat = time.monotonic() - sent_at >= HEARTBEAT_SECONDS
@@ -74,7 +77,7 @@ async def _batches(pipeline: Pipeline, requester: Requester, asked: Follow, open
             # After reading the head, so that nothing from after a revocation is sent.
             caller = await pipeline.check(requester)
             caller.require(FOLLOW.action)
-            async with pipeline.database.request(tenant, FOLLOW.seconds) as db:
+            async with _in_turn(pipeline, requester) as db:
                 positions, left = await find(db, filters, Stretch(after + 1, head), BATCH)
                 entries = await load(db, positions, caller.authority)
             after = left.first - 1 if left else head
@@ -83,6 +86,15 @@ async def _batches(pipeline: Pipeline, requester: Requester, asked: Follow, open
                 sent_at = time.monotonic()
         if after == head:
             await asyncio.sleep(POLL_SECONDS)
+
+
+@asynccontextmanager
+async def _in_turn(pipeline: Pipeline, requester: Requester) -> AsyncIterator[Transaction]:
+    """Batches queue as requests do. Otherwise one token's follows could take every connection."""
+    with Turn() as turn:
+        await pipeline.gate.queue(turn, requester.proof, {})
+        async with pipeline.database.request(requester.proof.tenant_id, FOLLOW.seconds) as db:
+            yield db
 
 
 def _raise_if_refused(reply: Reply) -> Result:
@@ -96,8 +108,9 @@ def routes(pipeline: Pipeline) -> list[BaseRoute]:
     async def endpoint(request: Request) -> Response:
         try:
             requester = replace(await identify(pipeline, request.headers), protocol="api")
-            batches = follow(pipeline, requester, await _arguments(pipeline, requester, request))
-            first = await anext(batches)
+            with Turn() as turn:
+                batches = follow(pipeline, requester, await _arguments(pipeline, requester, request, turn))
+                first = await anext(batches)
         except Refusal as refusal:
             if refusal.code == "unauthenticated":
                 return challenge(pipeline, refusal)
@@ -107,9 +120,9 @@ def routes(pipeline: Pipeline) -> list[BaseRoute]:
     return [Route(PATH, endpoint, methods=["POST"])]
 
 
-async def _arguments(pipeline: Pipeline, requester: Requester, request: Request) -> Mapping[str, Any]:
+async def _arguments(pipeline: Pipeline, requester: Requester, request: Request, turn: Turn) -> Mapping[str, Any]:
     try:
-        given = parse_json(await read_body(request) or b"{}")
+        given = parse_json(await read_body(request, room_for_large_body(turn, requester.proof.tenant_id)) or b"{}")
         if isinstance(given, dict):
             return given
         raise Refusal("invalid_argument", "The body is not a JSON object.", "Send the filters as one.")

@@ -31,7 +31,7 @@ def on_a_terminal(env, *arguments):
     return shown.decode()
 
 
-async def test_stored_text_cannot_steer_a_terminal_or_forge_a_line(installation, firm, task):
+async def test_stored_text_cannot_steer_a_terminal_or_forge_a_line(installation, firm, task, local):
     await task.call("note_walk", kind="note", target=HOSTILE)
     await task.refused("invalid_argument", "note_walk", **{HOSTILE: 1})
     await task.call("close_task", outcome=HOSTILE)
@@ -44,24 +44,25 @@ async def test_stored_text_cannot_steer_a_terminal_or_forge_a_line(installation,
     assert len(lines) == 5 and all(line.isprintable() for line in lines)
     assert "dana" in lines[1] and "retail_chat" in lines[1] and "owned" in lines[1]
 
-    piped = await firm.cli(*asked)
+    piped = await local(*asked)
     assert all(line.isprintable() for line in piped.out.splitlines())
     assert piped.lines() == await entries(firm, subject="dana")
     assert piped.lines()[1]["content"]["note"]["target"] == HOSTILE
 
 
-async def test_tail_shows_the_last_entries_or_those_after_a_cursor(installation, firm, task, olga):
+async def test_tail_shows_the_last_entries_or_those_after_a_cursor(installation, firm, task, olga, local):
     for _ in range(25):
         await task.resume()
     cursors = [entry["cursor"] for entry in await entries(firm, task_ref=task.ref)]
 
     async def shown(*arguments):
-        done = await firm.cli("audit", "tail", "--task", task.ref, *arguments, url=installation.url, token=olga.token)
+        done = await local("audit", "tail", "--task", task.ref, *arguments, url=installation.url, token=olga.token)
         return [entry["cursor"] for entry in done.lines()]
 
     assert await shown() == cursors[-20:]
     assert await shown("--all") == cursors
     assert await shown("--after", cursors[2], "-n", "2") == cursors[3:5]
+    assert await shown("--after", cursors[2], "--all") == cursors[3:]
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,9 @@ async def test_a_follower_that_is_stopped_and_resumed_sees_each_receipt_once_und
             seen += follower.seen
 
     last = await olga.call("list_tasks")
-    async with following(installation.env(), "--after", seen[-1]["cursor"], "--tenant", firm.name) as follower:
+    async with following(
+        installation.env(), "--after", seen[-1]["cursor"], "-n", "0", "--tenant", firm.name
+    ) as follower:
         await follower.until_receipt(last)
     seen += follower.seen
 
@@ -146,3 +148,30 @@ async def test_one_token_has_a_bounded_number_of_follows_and_gets_them_back_when
         return await status() == 200
 
     await eventually(admitted)
+
+
+async def test_follows_that_are_stuck_leave_connections_for_other_tenants(installation, other_firm, olga, monkeypatch):
+    requester = Requester(installation.pipeline.tokens.verify(olga.token))
+    follows = [door.follow(installation.pipeline, requester, {}) for _ in range(door.MAX_FOLLOWS)]
+    for batches in follows:
+        await anext(batches)
+    stuck = []
+
+    async def never(db):
+        stuck.append(db)
+        await asyncio.Event().wait()
+
+    async def at_the_tenants_share():
+        return len(stuck) >= share
+
+    share = installation.pipeline.settings.pool_size * 3 // 4
+    monkeypatch.setattr(door, "chain_head", never)
+    waiting = [asyncio.ensure_future(anext(batches)) for batches in follows]
+    try:
+        await eventually(at_the_tenants_share)
+        await other_firm.admin("client/list")
+        assert len(stuck) == share
+    finally:
+        for each in waiting:
+            each.cancel()
+        await asyncio.wait(waiting)

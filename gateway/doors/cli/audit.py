@@ -35,7 +35,7 @@ def tail(
     lines: Annotated[
         int | None, typer.Option("--lines", "-n", min=0, help="How many entries.", show_default=str(_DEFAULT_LINES))
     ] = None,
-    everything: Annotated[bool, typer.Option("--all", help="From the first entry on.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Every entry, or all after --after.")] = False,
     after: Annotated[str | None, typer.Option(metavar="CURSOR", help="From the entry after this one on.")] = None,
     since: Annotated[str | None, _filter("From this time (UTC) or age on: 2026-03-01T09:00, 15m, 7d.")] = None,
     until: Annotated[str | None, _filter("Before this time or age.")] = None,
@@ -50,13 +50,11 @@ def tail(
     tenant: TenantOption = None,
 ) -> None:
     """Show the newest entries, oldest first: readable on a terminal, JSON lines in a pipe."""
-    if everything and (after is not None or lines is not None):
-        raise SetupError("--all cannot go with --after or -n.")
-    if follow and after is not None and lines is not None:
-        raise SetupError("-f --after shows all that comes after the cursor, so it cannot go with -n.")
+    if everything and lines is not None:
+        raise SetupError("--all cannot go with -n.")
     if after is not None and not (after.strip().isascii() and after.strip().isdigit()):
         raise SetupError("--after takes an entry's `cursor`, which is a number.")
-    if everything or (since and after is None and lines is None):
+    if after is None and (everything or (since and lines is None)):
         after = "0"
     if after is None and lines is None:
         lines = _DEFAULT_LINES
