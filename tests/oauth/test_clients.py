@@ -131,3 +131,8 @@ async def test_a_bad_document_is_refused_with_its_cause(signed_in, vendor, descr
     response = await signed_in.get(described.path())
     assert response.status_code == 400 and cause in response.text
     assert vendor.requests == [described.document]
+
+
+async def test_a_registration_may_send_null_for_what_it_leaves_out(installation, signed_in):
+    unset = dict.fromkeys(("grant_types", "response_types", "scope", "token_endpoint_auth_method", "application_type"))
+    assert await (await Application.register(installation, **unset)).connect(signed_in)

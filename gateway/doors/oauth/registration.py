@@ -13,6 +13,7 @@ from gateway.access.sign_in import throttle
 from gateway.doors.oauth import clients, redirects
 from gateway.doors.oauth.metadata import AUTH_METHODS, GRANT_TYPES
 from gateway.doors.oauth.wire import OAuthError, address, answer, small_body
+from gateway.doors.wire import parse_json
 from gateway.pipeline import Pipeline
 
 MAX_REDIRECT_URIS = 10
@@ -43,11 +44,15 @@ async def register(pipeline: Pipeline, request: Request) -> Response:
 
 
 def _acceptable(body: bytes) -> OAuthClientMetadata:
+    sent = parse_json(body)
+    if not isinstance(sent, dict):
+        raise OAuthError("invalid_client_metadata", "The body is not a JSON object.")
     try:
-        metadata = OAuthClientMetadata.model_validate_json(body)
+        # Many serialisers write null for a field that was never set.
+        metadata = OAuthClientMetadata.model_validate({name: item for name, item in sent.items() if item is not None})
     except ValidationError as error:
         problem = error.errors()[0]
-        field = problem["loc"][0] if problem["loc"] else "The body"
+        field = problem["loc"][0]
         name = "invalid_redirect_uri" if field == "redirect_uris" else "invalid_client_metadata"
         raise OAuthError(name, f"{field}: {problem['msg']}.") from None
     uris = metadata.redirect_uris or []
