@@ -109,6 +109,8 @@ async def test_clocks_that_disagree(doctor, installation, monkeypatch, minutes):
 async def test_the_public_url_must_lead_to_a_gateway_that_goes_by_it(doctor, installation):
     assert (await doctor(installation, public_url=installation.url))["public URL"].status == "ok"
 
+    assert "has a path" in failed(await doctor(installation, public_url=f"{installation.url}/memory"))["public URL"]
+
     other_name = installation.url.replace("127.0.0.1", "localhost")
     assert "calls itself" in failed(await doctor(installation, public_url=other_name))["public URL"]
 

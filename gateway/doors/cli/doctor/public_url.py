@@ -1,5 +1,7 @@
 """Checks the public URL as a client would meet it."""
 
+from urllib.parse import urlsplit
+
 from gateway.access.outside.fetch import FetchError, fetch_json, is_protected
 from gateway.db.checkup import Advice
 from gateway.errors import SetupError
@@ -19,6 +21,11 @@ async def check_public_url(settings: Settings) -> str:
         raise SetupError(
             f"Tokens would cross the network unencrypted to {url}. Put a TLS proxy in front, as deploy/Caddyfile does, "
             "and set TASKWORLD_PUBLIC_URL to its https address."
+        )
+    if urlsplit(url).path:
+        raise SetupError(
+            f"{url} has a path, and sign-in and the console work only at the root of a host. "
+            "Give the gateway a host name of its own, and set TASKWORLD_PUBLIC_URL to that."
         )
     try:
         described = await fetch_json(f"{url}/.well-known/oauth-protected-resource/mcp")
