@@ -20,7 +20,7 @@ async def local_principal(db: Transaction, subject: str, roles: Sequence[str], s
     if row["administrator"]:
         raise Refusal("invalid_argument", f"The subject {ADMINISTRATOR!r} is reserved.", "Choose another subject.")
     if row["disabled_at"]:
-        raise Refusal("conflict", f"The user {subject!r} is disabled.", "Enable them first, with `user update`.")
+        raise Refusal("conflict", f"The user {subject!r} is disabled.", "Enable them: `user update NAME --enable`.")
     principal: UUID = row["id"]
     return principal
 

@@ -3,14 +3,21 @@
 import asyncio
 import secrets
 import unicodedata
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
 
+from gateway.errors import Refusal
+
+T = TypeVar("T")
+
 MIN_LENGTH = 12
 MAX_LENGTH = 256
+WAIT_SECONDS = 30
 
 _hasher = PasswordHasher()
 # Each hash takes 64 MiB, so a burst of sign-ins waits in line instead of using up the memory.
@@ -27,12 +34,21 @@ def weakness(password: str, name: str) -> str | None:
 
 
 async def hash_password(password: str) -> str:
-    return await asyncio.get_running_loop().run_in_executor(_threads, _hasher.hash, _encoded(password))
+    return await _in_turn(lambda: _hasher.hash(_encoded(password)))
 
 
 async def is_password(password: str, stored: str | None) -> bool:
     """Takes as long when there is no `stored` hash, so the time does not tell which accounts exist."""
-    return await asyncio.get_running_loop().run_in_executor(_threads, _verify, _encoded(password), stored)
+    return await _in_turn(lambda: _verify(_encoded(password), stored))
+
+
+async def _in_turn(work: Callable[[], T]) -> T:
+    """Work that is given up leaves the line, so the line is never longer than the wait."""
+    try:
+        return await asyncio.wait_for(asyncio.get_running_loop().run_in_executor(_threads, work), WAIT_SECONDS)
+    except TimeoutError:
+        message, hint = "Too many people are signing in at once.", "Try again in a minute."
+        raise Refusal("unavailable", message, hint, data={"retry_after_seconds": 60}, reason="overloaded") from None
 
 
 def _verify(password: bytes, stored: str | None) -> bool:

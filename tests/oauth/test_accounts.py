@@ -1,9 +1,12 @@
 """Invitations, passwords, sessions and the `user` commands."""
 
 import asyncio
+import threading
 
 import pytest
+from argon2 import PasswordHasher
 
+from gateway.access import passwords
 from gateway.access.sign_in import throttle
 from gateway.errors import Refusal
 from tests.oauth.flow import PASSWORD, Forms, authority_of, logged, query_of, status_of
@@ -16,17 +19,45 @@ async def member(firm, other_firm, visit):
     visitor = visit()
     welcome = await visitor.accept((await firm.admin("user/invite", subject="dana"))["url"])
     assert "Your account is ready" in welcome.text
+    ((stored,),) = await firm.sql("select password_hash from account where tenant_id = $1")
+    assert stored.startswith("$argon2id$v=19$m=65536,t=3")
+    # A hash names its own cost, so each later guess is checked in the same way, only sooner.
+    quick = PasswordHasher(time_cost=1, memory_cost=8, parallelism=1).hash(PASSWORD)
+    await firm.sql("update account set password_hash = $2 where tenant_id = $1", quick)
     return visitor
 
 
-async def test_the_user_commands(firm, visit):
-    url = (await firm.cli("user", "invite", "Zoë Adler", "--role", "reviewer", "--scope", "Client/Altis")).out.strip()
+async def test_the_user_commands(firm, visit, local):
+    url = (await local("user", "invite", "Zoë Adler", "--role", "reviewer", "--scope", "Client/Altis")).out.strip()
     await visit().accept(url)
-    changed = await firm.cli("user", "update", "Zoë Adler", "--add-scope", "runs/x", "--remove-scope", "client/altis")
+    assert (await visit().sign_in(firm, "Zoë Adler")).status_code == 303
+    changed = await local("user", "update", "Zoë Adler", "--add-scope", "runs/x", "--remove-scope", "client/altis")
     assert changed.out.splitlines()[1].split()[:5] == ["Zoë", "Adler", "active", "reviewer", "runs/x"]
-    assert "revoked 1 token." in (await firm.cli("user", "disable", "Zoë Adler")).out
-    (user,) = (await firm.cli("user", "list", "--json")).lines()
+    assert "revoked 2 tokens." in (await local("user", "disable", "Zoë Adler")).out
+    (user,) = (await local("user", "list", "--json")).lines()
     assert (user["status"], user["has_password"]) == ("disabled", True) and "argon2" not in str(user)
+
+
+async def test_a_change_names_the_tokens_that_it_does_not_reach(firm, local):
+    await firm.user("sam")
+    await firm.user("sam", roles=["viewer"])
+    own = await firm.admin("token/issue", subject="sam", scopes=["client/borealis"])
+    assert f"keep them: {own['id']}\n" in (await local("user", "update", "sam", "--add-scope", "client/altis")).err
+    await firm.admin("token/revoke", id=own["id"])
+    assert not (await local("user", "update", "sam", "--remove-scope", "client/altis")).err
+
+
+async def test_a_guest_can_be_disabled_and_enabled_and_no_issuer_can_make_one(firm, task):
+    await firm.admin("task/share", task_ref=task.ref, subject="kim")
+    await firm.admin("user/disable", subject="guest:kim")
+    assert (await firm.admin("user/update", subject="guest:kim", enable=True))["status"] == "active"
+    url = "https://login.example"
+    refused = await firm.send("issuer/trust", name="Guest", url=url, jwks_url=url, audience="taskworld")
+    assert "reserved for guests" in refused["error"]["message"]
+
+
+async def test_the_gateways_bare_address_leads_to_the_sign_in_page(visit):
+    assert (await visit().get("/", follow_redirects=True)).url.path == "/sign-in"
 
 
 async def test_signing_in_and_out(firm, member, visit, chat):
@@ -34,8 +65,6 @@ async def test_signing_in_and_out(firm, member, visit, chat):
     response = await visitor.sign_in(firm, " dana ", next="/console/tasks?q=a")
     assert response.headers["location"] == "/console/tasks?q=a"
     assert any("taskworld-session" in line and "HttpOnly" in line for line in response.headers.get_list("set-cookie"))
-    ((stored,),) = await firm.sql("select password_hash from account where tenant_id = $1")
-    assert stored.startswith("$argon2id$")
 
     page, session = await visitor.get("/sign-in"), visitor.session
     assert f"Sign in to {firm.name}" in page.text
@@ -86,6 +115,18 @@ async def test_guesses_from_many_addresses_are_throttled_too(installation, firm,
         for _ in range(throttle.GUESSES_AT_ACCOUNT.attempts + 1):
             await throttle.spend(installation.pipeline, (throttle.GUESSES_AT_ACCOUNT, (str(firm.id), "dana")))
     assert (await visit().sign_in(firm)).status_code == 429
+
+
+async def test_a_password_does_not_wait_for_its_turn_without_end(monkeypatch):
+    monkeypatch.setattr(passwords, "WAIT_SECONDS", 0.01)
+    done = threading.Event()
+    for _ in range(2):
+        passwords._threads.submit(done.wait)
+    try:
+        with pytest.raises(Refusal, match="Too many people"):
+            await passwords.is_password(PASSWORD, None)
+    finally:
+        done.set()
 
 
 async def test_an_invitation_survives_previews_and_mistakes_and_works_once(firm, visit):
@@ -160,6 +201,8 @@ async def test_a_change_of_roles_or_scopes_counts_at_once(firm, signed_in, chat)
         ("user/update", {"unlink": {"issuer": "local", "subject": "dana"}}, "no such identity"),
         ("user/disable", {"subject": "administrator"}, "no user 'administrator'"),
         ("user/invite", {"subject": "administrator"}, "reserved"),
+        ("user/invite", {"subject": "guest:kim"}, "are guests"),
+        ("user/update", {"subject": "guest:kim", "add_roles": ["member"]}, "are guests"),
     ],
 )
 async def test_a_mistaken_change_names_its_cause(firm, signed_in, operation, arguments, cause):

@@ -156,7 +156,7 @@ async def test_a_reused_refresh_token_ends_the_connection_and_no_other(firm, sig
     assert (await chat.refresh(first["refresh_token"]))["error"] == "invalid_grant"
     assert (await chat.refresh(second["refresh_token"]))["error"] == "invalid_grant"
     assert [await status_of(firm, tokens["access_token"]) for tokens in (second, other)] == [401, 200]
-    assert await logged(firm, "connection/refresh") == ["ok", "refresh_token_reused"]
+    assert await logged(firm, "connection/refresh") == ["ok", "refresh_token_reused", "token_revoked"]
 
 
 async def test_a_retried_refresh_succeeds_with_whichever_answer_the_client_keeps(firm, signed_in, chat):

@@ -151,6 +151,8 @@ async def _sign_in(services: Services, provider: Issuer, vouched: Vouched) -> st
                 return await open_session(services, db, account, provider.name)
             author = Person(principal_id, account["subject"]).in_browser()
             await record(services, db, author, "session/open", refusal, method=provider.name)
+        else:
+            log.info("provider sign-in refused", issuer=provider.url, subject=vouched.subject, cause="no_role")
     raise refusal
 
 

@@ -80,6 +80,9 @@ def update(
     _show([user], as_json)
     if earlier := user.get("taken_from"):
         say(f"The identity belonged to {earlier}, who has been signed out. Tasks started under that name keep it.")
+    if unchanged := user["unchanged_tokens"]:
+        say(f"These tokens were issued with roles or scopes of their own, and keep them: {cell(unchanged)}")
+        say("To replace one, use `taskworld token revoke --id ID` and `taskworld token issue`.")
 
 
 @commands.command(epilog="Example: taskworld user disable dana")

@@ -12,7 +12,7 @@ from gateway.doors.oauth import metadata, registration, token
 from gateway.doors.oauth.consent import ConsentPages
 from gateway.doors.oauth.sign_in import SignInPages
 from gateway.doors.oauth.wire import Endpoint, for_programs
-from gateway.doors.pages.session import SIGN_IN_PATH, SIGN_OUT_PATH
+from gateway.doors.pages.session import CONSOLE_PATH, SIGN_IN_PATH, SIGN_OUT_PATH
 from gateway.doors.pages.site import Site, asset_routes
 from gateway.errors import Refusal
 from gateway.features.people.users import INVITATION_PATH
@@ -61,7 +61,11 @@ def _for_people(pipeline: Pipeline) -> list[Route]:
 
         return Route(path, endpoint, methods=[method])
 
+    async def front_page(request: Request) -> Response:
+        return site.redirect(request, CONSOLE_PATH)
+
     return [
+        page("GET", "/", front_page),
         page("GET", metadata.AUTHORIZE_PATH, consenting.ask),
         page("POST", "/consent", consenting.decide),
         page("GET", SIGN_IN_PATH, signing_in.show),

@@ -18,6 +18,7 @@ from gateway.features.admin.tokens import require_known_roles
 from gateway.features.fields import Scopes, Surface
 from gateway.features.people.identities import withdraw
 from gateway.features.people.users import Roles
+from gateway.features.tasks.sharing import GUEST_PREFIX
 from gateway.operation import Call, Result
 
 SQL = Queries(__file__)
@@ -30,7 +31,9 @@ def _protected(url: str) -> str:
 
 
 def _nameable(label: str) -> str:
-    canonical_segment(label)
+    # An issuer's newcomers are named after it, as in `okta:dana`.
+    if f"{canonical_segment(label)}:" == GUEST_PREFIX:
+        raise ValueError("is reserved for guests")
     return label
 
 

@@ -19,6 +19,7 @@ from gateway.errors import Refusal
 from gateway.features.admin.tokens import require_known_roles
 from gateway.features.fields import Scopes
 from gateway.features.people.identities import Identity, link, unlink
+from gateway.features.tasks.sharing import GUEST_PREFIX
 from gateway.operation import Call, Result
 from gateway.times import timestamp
 
@@ -52,6 +53,7 @@ class Update(OneUser):
 
 async def invite(call: Call, _: None, arguments: Invite) -> Result:
     """For a user who exists this resets the password. Their roles and scopes stay, unless others are given."""
+    _require_no_guest(arguments.subject)
     require_known_roles(call, arguments.roles)
     principal_id = await local_principal(call.db, arguments.subject, [call.policy.roles.default_role])
     account = await lock_account(call.db, principal_id)
@@ -71,6 +73,8 @@ async def list_users(call: Call, _: None, arguments: Arguments) -> Result:
 
 async def update(call: Call, _: None, arguments: Update) -> Result:
     _note(call, arguments, [*arguments.scopes, *arguments.add_scopes, *arguments.remove_scopes])
+    if arguments.roles or arguments.add_roles or arguments.scopes or arguments.add_scopes or arguments.link:
+        _require_no_guest(arguments.subject)
     require_known_roles(call, [*arguments.roles, *arguments.add_roles])
     account = await _lock(call, arguments.subject)
     roles = _changed("role", arguments.roles or account["own_roles"], arguments.add_roles, arguments.remove_roles)
@@ -85,7 +89,14 @@ async def update(call: Call, _: None, arguments: Update) -> Result:
     if arguments.enable:
         await call.db.run(SQL.enable, principal_id=account["id"])
     call.entry.result = {"taken_from": taken_from} if taken_from else {}
-    return {**_described(await call.db.one(SQL.users, subject=arguments.subject)), **call.entry.result}
+    unchanged = await call.db.all(
+        SQL.tokens_with_their_own,
+        principal_id=account["id"],
+        roles=bool(arguments.roles or arguments.add_roles or arguments.remove_roles),
+        scopes=bool(arguments.scopes or arguments.add_scopes or arguments.remove_scopes),
+    )
+    user = _described(await call.db.one(SQL.users, subject=arguments.subject))
+    return {**user, **call.entry.result, "unchanged_tokens": [str(row["id"]) for row in unchanged]}
 
 
 async def disable(call: Call, _: None, arguments: OneUser) -> Result:
@@ -94,6 +105,13 @@ async def disable(call: Call, _: None, arguments: OneUser) -> Result:
     account = await _lock(call, arguments.subject)
     call.entry.result = {"revoked": await call.db.run(SQL.disable, principal_id=account["id"])}
     return dict(call.entry.result)
+
+
+def _require_no_guest(subject: str) -> None:
+    """Any member can make a token for a guest, so a guest must never be more than that."""
+    if subject.startswith(GUEST_PREFIX):
+        message = f"Subjects that begin with {GUEST_PREFIX!r} are guests, who cannot sign in or hold roles."
+        raise Refusal("invalid_argument", message, "Use `taskworld task share`, or choose another name.")
 
 
 async def _lock(call: Call, subject: str) -> Row:

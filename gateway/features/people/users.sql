@@ -21,6 +21,13 @@ left join (
 where p.tenant_id = :tenant and not p.administrator and (:subject::text is null or p.subject = :subject)
 order by p.subject;
 
+-- name: tokens_with_their_own
+-- A user's live tokens that a change of their :roles or :scopes does not reach.
+select id from credential
+where tenant_id = :tenant and principal_id = :principal_id and kind = 'token' and revoked_at is null and expires_at > now()
+    and ((:roles and roles is not null) or (:scopes and scopes is not null))
+order by created_at;
+
 -- name: invite
 -- A new invitation replaces the last one.
 update account set invitation_id = :invitation_id where tenant_id = :tenant and principal_id = :principal_id;
