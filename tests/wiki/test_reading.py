@@ -132,3 +132,9 @@ async def test_people_list_pages_and_their_history(firm):
     assert [row["corpus_version"] for row in newest["versions"] + oldest["versions"]] == [2, 1]
     assert oldest["next_cursor"] is None
     assert (await firm.admin("wiki/show", id=f"{SYSTEMS}@1"))["link_targets"] == {"VBP": PRICING, "Budget": BUDGET}
+
+
+async def test_an_empty_task_world_id_reads_outside_a_task(dana):
+    found = await dana.call("search", query="outcome warehouse", task_world_id="")
+    assert [result["id"] for result in found["results"]] == [PRICING] and "pass task_world_id" in found["guidance"]
+    assert (await dana.call("fetch", id=PRICING, task_world_id="", via="", cursor=""))["id"] == PRICING

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
+from gateway.arguments.fields import BLANK_IS_NONE
 from gateway.arguments.model import Arguments, at_most
 from gateway.errors import Refusal
 from gateway.features.fields import Scope
@@ -12,7 +13,7 @@ from gateway.operation import Call, Result, Target
 from gateway.text import to_json
 
 MAX_KEY_BYTES = 512
-_OptionalScope = Annotated[Scope | None, BeforeValidator(lambda given: None if given == "" else given)]
+_OptionalScope = Annotated[Scope | None, BLANK_IS_NONE]
 
 
 @dataclass(frozen=True, slots=True)

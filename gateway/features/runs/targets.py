@@ -8,20 +8,15 @@ from pydantic import model_validator
 from gateway.access.task import Task, denial
 from gateway.arguments.model import Arguments, field_error
 from gateway.db.queries import Queries
-from gateway.features.tasks.targets import BY_ID, TaskByRef, TaskName, lock_by_id, lock_by_run_id
+from gateway.features.tasks.targets import BY_ID, OptionalTaskName, TaskByRef, lock_by_id, lock_by_run_id
 from gateway.operation import Call, Target
 
 SQL = Queries(__file__)
 
 
 class _RunOrId(Arguments):
-    run_id: TaskName | None = None
-    task_world_id: TaskName | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _blank_is_not_given(cls, given: Any) -> Any:
-        return {name: value for name, value in given.items() if value != ""} if isinstance(given, dict) else given
+    run_id: OptionalTaskName = None
+    task_world_id: OptionalTaskName = None
 
     @model_validator(mode="after")
     def _one_of_them(self) -> Self:

@@ -6,6 +6,7 @@ from datetime import timedelta
 from typing import Annotated, Any
 
 from gateway.access.task import Task, denial
+from gateway.arguments.fields import BLANK_IS_NONE
 from gateway.arguments.model import Arguments, at_most
 from gateway.db.queries import Queries, Query
 from gateway.errors import Refusal
@@ -15,6 +16,7 @@ from gateway.times import LONGEST
 
 SQL = Queries(__file__)
 TaskName = Annotated[str, at_most(200)]
+OptionalTaskName = Annotated[TaskName | None, BLANK_IS_NONE]
 
 
 async def lock_by_id(call: Call, task_world_id: str) -> Task | None:

@@ -6,7 +6,7 @@ from typing import Any
 from gateway.access.scopes import Authority
 from gateway.access.task import Task
 from gateway.arguments.model import Arguments
-from gateway.features.tasks.targets import BY_ID, TaskName, lock_by_id
+from gateway.features.tasks.targets import BY_ID, OptionalTaskName, lock_by_id
 from gateway.features.wiki.ids import Reference, page_url, parse_reference
 from gateway.operation import Call, Target
 
@@ -21,7 +21,7 @@ class Reader:
 
 
 class _OptionalTask(Arguments):
-    task_world_id: TaskName | None = None
+    task_world_id: OptionalTaskName = None
 
 
 class _InTaskOrNot(Target[Reader]):
