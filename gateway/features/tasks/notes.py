@@ -10,7 +10,7 @@ from gateway.db.queries import Queries
 from gateway.db.transaction import Row
 from gateway.features.tasks.checkpoint import advice_on, amend
 from gateway.features.tasks.current_state import MAX_ITEM_BYTES, CurrentState, Evidence, NewRejection, Text
-from gateway.features.tasks.state import require_open, touch
+from gateway.features.tasks.state import count_note, require_open, touch
 from gateway.operation import Call, Result
 from gateway.text import clip, json_size
 
@@ -82,5 +82,5 @@ async def attach(call: Call, task: Task, arguments: Attach) -> Result:
         "target": arguments.path,
         **arguments.model_dump(exclude={"path", "task_ref"}, exclude_none=True),
     }
-    await call.db.run(SQL.count_note, ref=task.ref)
+    await count_note(call, task)
     return {"seq": task.walk_seq}

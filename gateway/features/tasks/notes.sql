@@ -12,7 +12,3 @@ with known as (
         last_seq = excluded.last_seq
 )
 select known.* from (select) as always left join known on true;
-
--- name: count_note
--- Count an entry for since_checkpoint, without making the task any less stale.
-update task set notes_since_checkpoint = notes_since_checkpoint + 1 where tenant_id = :tenant and ref = :ref;

@@ -31,6 +31,11 @@ async def touch(call: Call, task: Task, *, notes: int = 0) -> None:
     await call.db.run(SQL.touch, ref=task.ref, now=call.now, notes=notes)
 
 
+async def count_note(call: Call, task: Task) -> None:
+    """Count this request for `since_checkpoint`, and not as a write."""
+    await call.db.run(SQL.count_note, ref=task.ref)
+
+
 async def mark_sections(call: Call, task: Task, names: Iterable[str]) -> None:
     """Say that other features now have something for these sections of the task's working set."""
     if new := sorted(set(names) - set(task.sections)):

@@ -11,3 +11,7 @@ update task set sections = sections || :names::text[] where tenant_id = :tenant 
 -- Record that a principal has shown the task's id.
 insert into task_member (tenant_id, principal_id, task_ref, joined_seq) values (:tenant, :principal, :ref, :seq)
 on conflict (tenant_id, principal_id, task_ref) do update set joined_seq = excluded.joined_seq;
+
+-- name: count_note
+-- Count an entry for since_checkpoint, without making the task any less stale.
+update task set notes_since_checkpoint = notes_since_checkpoint + 1 where tenant_id = :tenant and ref = :ref;

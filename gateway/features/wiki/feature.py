@@ -12,10 +12,11 @@ from gateway.features.wiki.browse import (
     withdraw,
 )
 from gateway.features.wiki.evidence import STALE_EVIDENCE, pin_evidence, stale_evidence
+from gateway.features.wiki.export import Export, export
 from gateway.features.wiki.fetch import Fetch, fetch
 from gateway.features.wiki.reader import AS_PERSON, IN_TASK_OR_NOT
 from gateway.features.wiki.search import Search, search
-from gateway.features.wiki.sync import Export, Sync, export, sync
+from gateway.features.wiki.sync import Sync, sync
 from gateway.operation import AnyOperation, Feature, Operation, Section, Tool
 
 # A sync is one transaction, however large the folder.

@@ -11,7 +11,8 @@ from gateway.arguments.fields import Count, Cursor
 from gateway.arguments.model import Arguments, at_most
 from gateway.db.transaction import Row
 from gateway.errors import Refusal
-from gateway.features.tasks import notes
+from gateway.features.tasks.notes import record_source
+from gateway.features.tasks.state import count_note
 from gateway.features.wiki.derived import is_stale, support_states, visible_supports
 from gateway.features.wiki.evidence import citations, opened_pages, rejected_pages
 from gateway.features.wiki.ids import Reference, page_url
@@ -155,8 +156,8 @@ async def _put_on_walk(call: Call, task: Task, page: Row, arguments: Fetch, advi
     if task.status == "open" and not going_on:
         call.entry.kind = "opened"
         # A look at an old version must not set later citations back to it.
-        await notes.record_source(call, task, page_id, max(version, last_read or 0))
-        await call.db.run(notes.SQL.count_note, ref=task.ref)
+        await record_source(call, task, page_id, max(version, last_read or 0))
+        await count_note(call, task)
 
     citing = list(dict.fromkeys(item for item, cited, _ in await citations(call, task) if cited == page_id))
     known: Result = {

@@ -1,11 +1,11 @@
-"""Making the wiki, or one part of it, equal to a folder; and handing it back as files."""
+"""Making the wiki, or one part of it, equal to a folder."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 from pydantic import InstanceOf
 
 from gateway.access.scopes import EVERYTHING, Authority
-from gateway.arguments.fields import Count, Cursor
+from gateway.arguments.fields import Count
 from gateway.arguments.model import Arguments
 from gateway.db.queries import Queries
 from gateway.db.transaction import Row
@@ -15,12 +15,10 @@ from gateway.features.wiki.ids import id_ranges
 from gateway.features.wiki.pages import Page, digest, parse_page
 from gateway.features.wiki.store import Revision
 from gateway.operation import Call, Result
-from gateway.paging import decode_cursor, encode_cursor
 
 SQL = Queries(__file__)
 _BATCH_PAGES = 250
 _BATCH_CHARACTERS = 1_000_000
-_EXPORT_PAGES = 100
 _MOST_PROBLEMS = 20
 
 
@@ -119,18 +117,3 @@ def _refuse_problems(folder: Folder) -> None:
         listed = "; ".join(folder.problems[:_MOST_PROBLEMS]) + (f"; and {more:,} more" if more > 0 else "")
         hint = "Nothing was changed. Mend that and sync again."
         raise Refusal("invalid_argument", f"{listed}.", hint, reason="bad_folder")
-
-
-class Export(Arguments):
-    cursor: Cursor | None = None
-
-
-async def export(call: Call, _: None, arguments: Export) -> Result:
-    began_at, after = call.entry.corpus_version, ""
-    if arguments.cursor:
-        began_at, after = decode_cursor("export", arguments.cursor, tuple[Count, str])
-    rows = await call.db.all(SQL.files, after=after, limit=_EXPORT_PAGES)
-    if await call.db.value(SQL.corpus_version) != began_at:
-        raise Refusal("conflict", "The wiki changed during the export.", "Export it again.", reason="corpus_changed")
-    cursor = encode_cursor("export", (began_at, rows[-1]["id"])) if len(rows) == _EXPORT_PAGES else None
-    return {"pages": [dict(row) for row in rows], "next_cursor": cursor}
