@@ -140,3 +140,12 @@ async def test_a_step_that_is_done_does_not_read_as_one_to_do(task):
 
     assert '[S1, done, by "dana" on retail_chat]\n> Book the room\n> Result: {"booking":41}' in text
     assert '[S2, pending, by "dana" on retail_chat]\n> Send the deck' in text
+
+
+async def test_a_framework_may_be_named_as_people_name_it_but_only_within_scope(wiki, task):
+    await task.checkpoint(frameworks=["[[Five Forces]]", "Plans"])
+
+    text = await prompt(task)
+
+    assert "[wiki page kernel/five-forces@1]" in text
+    assert "[W2, no page that you can read]" in text and "merger" not in text

@@ -13,7 +13,7 @@ from gateway.features.tasks.packing import Shelf
 from gateway.features.wiki.evidence import rejected_pages
 from gateway.features.wiki.ids import Reference
 from gateway.features.wiki.reader import named_page
-from gateway.features.wiki.store import page_states, read_page, read_pages_under
+from gateway.features.wiki.store import page_states, pages_named, read_page, read_pages_under
 from gateway.operation import Call
 
 SQL = Queries(__file__)
@@ -37,8 +37,7 @@ class Pages:
     async def frameworks(self, shelf: Shelf) -> Section:
         quotes = []
         for item in list(reversed(shelf.items))[:MAX_PAGES]:
-            reference = named_page(self.call, item["text"])
-            page = reference and await read_page(self.call, self.reach, reference)
+            page = await self._framework(item["text"])
             quotes.append(
                 self._quote(page) if page else Quote(f"{item['id']}, no page that you can read", item["text"])
             )
@@ -61,6 +60,15 @@ class Pages:
     def shown_in(self, text: str) -> list[str]:
         lines = set(text.split("\n"))
         return [name for name, source in self.quoted.items() if f"[{source}]" in lines]
+
+    async def _framework(self, typed: str) -> Row | None:
+        """The page with that id, or else the one page that has it as its name, title or alias."""
+        if (reference := named_page(self.call, typed)) is None:
+            return None
+        if page := await read_page(self.call, self.reach, reference):
+            return page
+        meant = (await pages_named(self.call, self.reach, [reference.page_id])).get(reference.page_id, [])
+        return await read_page(self.call, self.reach, reference._replace(page_id=meant[0])) if len(meant) == 1 else None
 
     async def _leading_pages(self, scope: str) -> Sequence[Row]:
         overviews = sorted(await page_states(self.call, (scope + name for name in _OVERVIEWS)))
