@@ -165,3 +165,16 @@ def test_the_ranges_that_queries_read_hold_each_page_in_reach_once_and_no_other(
     ranges = list(zip(*id_ranges(reach).values(), strict=True))
     for page_id in (*page_ids, *withheld):
         assert sum(low.encode() <= page_id.encode() < high.encode() for low, high in ranges) == reach.reaches(page_id)
+
+
+async def test_a_folder_makes_a_client_known_to_those_who_hold_it(firm):
+    await sync_pages(firm, {"Client/Nordwind Group/Systems.md": "ERP", "Client/Nordwand/Plans.md": "Merger"})
+    partner = await firm.user("pat", scopes=["client"])
+    narrow = await firm.user("nia", scopes=["client/nordwind-group"])
+
+    right = await partner.call("start_task", intent="Review", client="Nordwand")
+    short = await partner.call("start_task", intent="Review", client="Nordwind")
+    error = await narrow.refused("forbidden", "start_task", intent="Review", client="Nordwind")
+
+    assert "warning" not in right and "nordwind-group" in short["near_matches"]
+    assert "nordwind-group" in error["hint"] and "nordwand" not in error["hint"].lower()

@@ -10,7 +10,7 @@ from gateway.features.promotion.screen import Flag, screen
 from gateway.features.tasks.clients import client_scope
 from gateway.features.wiki.links import read_link, resolve
 from gateway.features.wiki.pages import parse_page
-from gateway.features.wiki.store import pages_named
+from gateway.features.wiki.store import client_folders, pages_named
 from gateway.operation import Call
 
 SQL = Queries(__file__)
@@ -33,7 +33,8 @@ class Screening:
 
 
 async def screening(call: Call, lesson: Lesson, access_scope: Sequence[str]) -> Screening:
-    rows = await call.db.all(SQL.client_names, access_scope=access_scope)
+    scopes = [*access_scope, *map(client_scope, await client_folders(call))]
+    rows = await call.db.all(SQL.client_names, scopes=scopes)
     names = [(row["name"], row["slug"]) for row in rows]
     return Screening(lesson, names, await _client_links(call, lesson, Authority(tuple(access_scope))))
 

@@ -51,14 +51,23 @@ async def resolve_client(call: Call, typed: str) -> Client:
     if row and authority.holds(client_scope(row["slug"])):
         return Client(row["name"], row["slug"], known=True, aliases=row["aliases"])
     scope = client_scope(slug)
-    known = scope in authority.granted or (authority.holds(scope) and await call.db.value(SQL.has_tasks, slug=slug))
+    known = scope in authority.granted or (authority.holds(scope) and await _is_in_use(call, slug))
     return Client(typed, slug, known)
+
+
+async def _is_in_use(call: Call, slug: str) -> bool:
+    return await call.db.value(SQL.has_tasks, slug=slug) or slug in await _known_to_features(call)
+
+
+async def _known_to_features(call: Call) -> list[str]:
+    return [slug for feature in call.features if feature.client_slugs for slug in await feature.client_slugs(call)]
 
 
 async def near_matches(call: Call, client: Client) -> list[str]:
     """Clients that the caller holds and whose names are close to this one's."""
     authority = call.caller.authority
     names = {scope.split("/")[1]: scope.split("/")[1] for scope in authority.granted if scope.startswith("client/")}
+    names |= {slug: slug for slug in await _known_to_features(call) if authority.holds(client_scope(slug))}
     for row in await call.db.all(SQL.all_names):
         if authority.holds(client_scope(row["client_slug"])):
             names[row["slug"]] = row["name"]

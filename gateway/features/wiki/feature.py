@@ -16,6 +16,7 @@ from gateway.features.wiki.export import Export, export
 from gateway.features.wiki.fetch import Fetch, fetch
 from gateway.features.wiki.reader import AS_PERSON, IN_TASK_OR_NOT
 from gateway.features.wiki.search import Search, search
+from gateway.features.wiki.store import client_folders
 from gateway.features.wiki.sync import Sync, sync
 from gateway.operation import AnyOperation, Feature, Operation, Section, Tool
 
@@ -68,4 +69,5 @@ FEATURE = Feature(
     ),
     sections=(Section(STALE_EVIDENCE, stale_evidence),),
     pin_evidence=pin_evidence,
+    client_slugs=client_folders,
 )

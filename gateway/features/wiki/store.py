@@ -53,6 +53,11 @@ async def pages_named(call: Call, reach: Authority, names: Iterable[str]) -> dic
     return {row["name"]: row["ids"] for row in rows}
 
 
+async def client_folders(call: Call) -> list[str]:
+    """The slugs of all clients that have or had pages. The caller sees to scope."""
+    return [row["slug"] for row in await call.db.all(SQL.client_folders)]
+
+
 class Revision:
     """The changes that make up one new version of the corpus. Without any, the version stays as it is."""
 

@@ -97,3 +97,21 @@ from unnest(:names::text[]) as name, unnest(:lows::text[], :highs::text[]) as re
     offset 0
 ) found
 group by name;
+
+-- name: client_folders
+-- The folders below `client`. It steps from one to the next, and so never reads all of a client's pages.
+with recursive first_page (id) as (
+    select 'client/' collate "C"
+    union all
+    select next.id from first_page, lateral (
+        select id from wiki_page
+        where tenant_id = :tenant and id < 'client0' and id > case
+            when first_page.id like 'client/%/%'
+                then 'client/' || split_part(first_page.id, '/', 2) || '/' || chr(1114111)
+            else first_page.id
+        end
+        order by id limit 1
+    ) next
+)
+-- `client/readme` is a page about clients, and `client/altis/…` a client.
+select split_part(id, '/', 2) as slug from first_page where id like 'client/%/%';
