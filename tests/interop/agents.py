@@ -81,8 +81,18 @@ feedback.enabled = false
 name = "Scripted"
 base_url = "{model_url}/v1"
 wire_api = "responses"
+
+[projects."{self.sandbox.project}"]
+trust_level = "trusted"
 """,
         )
+
+    def compact_before_each_turn(self):
+        """With the hook that `connect` installed narrowed to compaction."""
+        config = (self.sandbox.home / ".codex/config.toml").read_text()
+        assert "startup|resume|clear|compact" in config
+        narrowed = config.replace("startup|resume|clear|compact", "compact")
+        self.write(".codex/config.toml", f"model_auto_compact_token_limit = 5\n{narrowed}")
 
     def command(self, prompt, resume):
         # A person trusts the hook in /hooks; this flag is Codex's way to do so unattended.

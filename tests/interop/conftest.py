@@ -43,14 +43,14 @@ def gateway_port(installation):
 def set_up(firm, serve, gateway_port, tmp_path):
     """An agent of Dana's with a home, token and model of its own, configured by `taskworld connect --write`."""
 
-    async def agent_of(kind):
+    async def agent_of(kind, *options):
         model = ScriptedModel()
         model_port = await serve(model.app)
         sandbox = Sandbox(tmp_path / kind.name, gateway_port, model_port)
         dana = await firm.user("dana", scopes=["client/altis"], surface=kind.name)
         sandbox.environment["TASKWORLD_TOKEN"] = dana.token
         agent = kind(sandbox, model, f"http://127.0.0.1:{model_port}")
-        await agent.connect(dana.url)
+        await agent.connect(dana.url, *options)
         return agent
 
     return agent_of

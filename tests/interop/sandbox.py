@@ -22,7 +22,7 @@ class Sandbox:
         self.environment = {
             "HOME": str(self.home),
             "TMPDIR": str(folder / "tmp"),
-            "PATH": f"{TOOLS / 'node' / 'bin'}:{PACKAGES / '.bin'}:/usr/bin:/bin",
+            "PATH": f"{TOOLS / 'node' / 'bin'}:{PACKAGES / '.bin'}:{Path(sys.executable).parent}:/usr/bin:/bin",
             "NO_COLOR": "1",
             "DO_NOT_TRACK": "1",
             # The hook that `connect` installs must run this checkout, whichever one the environment was built from.

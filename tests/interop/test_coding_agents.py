@@ -73,6 +73,27 @@ async def test_after_compact_in_claude_code_the_hook_brings_the_rejected_alterna
     assert (REJECTED in claude.first_request) == (WHY in claude.first_request) == hooked
 
 
+async def test_after_compaction_in_codex_the_hook_brings_the_rejected_alternative_back(set_up):
+    codex = await set_up(Codex)
+    await start_and_reject(codex)
+    codex.compact_before_each_turn()
+
+    seen = await codex.say("Go on.", resume=True)
+
+    assert "function_call" not in seen, "The conversation was not compacted."
+    assert REJECTED in seen and WHY in seen
+
+
+@each_agent
+async def test_a_projects_own_files_bring_both_server_and_hook(set_up, task, kind):
+    await task.checkpoint(**STATE)
+    agent = await set_up(kind, "--project")
+
+    seen = await agent.say("Go on.", ("resume_task", {"task_world_id": LAST_ID_SEEN}))
+
+    assert REJECTED in seen
+
+
 @pytest.mark.parametrize("kind", [ClaudeCode, Gemini], ids=lambda kind: kind.name)
 async def test_the_check_that_connect_suggests_says_connected(set_up, kind):
     agent = await set_up(kind)
