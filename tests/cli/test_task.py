@@ -172,3 +172,8 @@ async def test_call_prints_the_reply_in_a_real_process(firm, dana):
 
     assert (await dana.call("resume_task", task_world_id=started.lines()[0]["task_world_id"]))["intent"] == "語"
     assert refused.lines()[0]["error"]["code"] == "invalid_argument"
+
+
+async def test_the_walk_sets_an_error_apart_from_its_target(local, task):
+    await task.refused("not_found", "fetch", id="kernel/nothing")
+    assert "refused kernel/nothing: No such page" in (await local("task", "walk", task.ref)).out

@@ -180,5 +180,7 @@ def _what(entry: Result) -> str:
     details = {
         name: value for name, value in entry.items() if name not in (*_WALK_COLUMNS, "receipt", "surface_verified")
     }
-    parts = [details.pop("kind"), *(details.pop(name) for name in ("target", "error") if name in details)]
-    return " ".join([*parts, *(f"({name}: {cell(value)})" for name, value in details.items())])
+    what = f"{details.pop('kind')} {details.pop('target', '')}".rstrip()
+    if "error" in details:
+        what += f": {details.pop('error')}"
+    return " ".join([what, *(f"({name}: {cell(value)})" for name, value in details.items())])
