@@ -38,7 +38,7 @@ from gateway.walk.replay import ReplayKey
 log = structlog.get_logger(__name__)
 # Whoever is refused for these reasons retries without end, and must not fill the disk: one entry a minute will do.
 _REPEATED_ENTRY_SECONDS = 60
-_SHED = ("principal_rate", "tenant_rate", "overloaded")
+_SHED = ("principal_rate", "tenant_rate", "overloaded", "queued_too_long")
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from gateway.db.database import Database
 from gateway.db.queries import Queries
+from gateway.errors import Refusal
 from gateway.walk.envelope import GENESIS, chain_hash
 
 SQL = Queries(__file__)
@@ -15,7 +16,16 @@ async def seal_all(database: Database) -> bool:
     """Seal a batch for each tenant that has entries waiting. Return whether any may have more."""
     async with database.system() as db:
         waiting = await db.all(SQL.waiting_tenants)
-    sealed = [await _seal_batch(database, row["tenant_id"], wait=False) for row in waiting]
+    sealed, failure = [], None
+    for row in waiting:
+        try:
+            sealed.append(await _seal_batch(database, row["tenant_id"], wait=False))
+        except Exception as error:
+            if isinstance(error, Refusal) and error.reason == "database_unreachable":
+                raise
+            failure = error  # One tenant's damaged log must not leave the others' unsealed.
+    if failure:
+        raise failure
     return BATCH in sealed
 
 
