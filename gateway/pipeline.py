@@ -95,8 +95,10 @@ class Pipeline:
         """Log and answer a request that its door could not turn into a call."""
         return await self.run(requester, operation, {}, refusal)
 
-    async def check(self, requester: Requester) -> Caller:
+    async def check(self, requester: Requester, *, new_request: bool = True) -> Caller:
         """Admit a requester who asks for nothing, and so leaves no entry. Raises a Refusal."""
+        if new_request:
+            self.gate.count(requester.proof)
         with Turn() as turn:
             await self.gate.queue(turn, requester.proof, {})
             async with self.database.request(requester.proof.tenant_id) as db:

@@ -75,7 +75,7 @@ async def _batches(pipeline: Pipeline, requester: Requester, asked: Follow, open
         heartbeat = time.monotonic() - sent_at >= HEARTBEAT_SECONDS
         if after < head or heartbeat:
             # After reading the head, so that nothing from after a revocation is sent.
-            caller = await pipeline.check(requester)
+            caller = await pipeline.check(requester, new_request=False)
             caller.require(FOLLOW.action)
             async with _in_turn(pipeline, requester) as db:
                 positions, left = await find(db, filters, Stretch(after + 1, head), BATCH)

@@ -39,7 +39,8 @@ class Gate:
         places: list[tuple[Queues, Hashable]] = [(self._tenants, proof.tenant_id), (self._process, None)]
         for name in _TARGET_NAMES:
             if isinstance(target := given.get(name), str):
-                places.insert(0, (self._targets, (proof.tenant_id, target)))
+                private = name == "key" and not given.get("scope")
+                places.insert(0, (self._targets, (proof if private else proof.tenant_id, target)))
                 break
         await turn.wait_in(*places)
 

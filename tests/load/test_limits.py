@@ -134,3 +134,11 @@ async def test_waiting_in_a_queue_has_a_deadline():
     with pytest.raises(Refusal) as refused:
         await queues.enter("a", asyncio.get_running_loop().time())
     assert refused.value.reason == "queued_too_long"
+
+
+async def test_what_is_not_mcp_counts_against_the_rate_too(strict, dana):
+    headers = {"Authorization": f"Bearer {dana.token}"}
+    responses = [await dana.http.post(f"{strict}/mcp", content=b"{", headers=headers) for _ in range(4)]
+
+    assert responses[-1].status_code == 429
+    assert int(responses[-1].headers["retry-after"]) > 0

@@ -6,11 +6,13 @@ from collections.abc import Awaitable, Iterator, Mapping
 from contextlib import AsyncExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import urlsplit
 
 from gateway import __version__
 from gateway.access.caller import Administrator, Requester
 from gateway.access.tenants import FIRST_TENANT, Tenant, list_tenants, tenant_name
 from gateway.catalog import OPERATIONS
+from gateway.doors.cli.output import say
 from gateway.errors import Refusal, SetupError
 from gateway.operation import Result
 from gateway.pipeline import Pipeline
@@ -115,9 +117,11 @@ def connect(tenant: str | None) -> Iterator[Connection]:
 @contextmanager
 def beside_database(tenant: str | None = None) -> Iterator[Local]:
     """For the administrator's commands, which no token can run, so TASKWORLD_URL and TASKWORLD_TOKEN do not matter."""
-    stack = AsyncExitStack()
+    settings, stack = load_settings(), AsyncExitStack()
+    if settings.url and settings.embedded and urlsplit(settings.url).hostname not in ("127.0.0.1", "localhost", "::1"):
+        say(f"No token can run this command, so it acts on this machine's own database, not through {settings.url}.")
     with asyncio.Runner() as runner:
-        pipeline = runner.run(stack.enter_async_context(open_pipeline(load_settings())))
+        pipeline = runner.run(stack.enter_async_context(open_pipeline(settings)))
         try:
             yield Local(runner, pipeline, tenant)
         finally:
