@@ -115,7 +115,8 @@ def routes(pipeline: Pipeline) -> list[BaseRoute]:
             if refusal.code == "unauthenticated":
                 return challenge(pipeline, refusal)
             return JSONResponse({"error": refusal.as_json()}, HTTP_STATUS[refusal.code], retry_headers(refusal))
-        return StreamingResponse(_lines(first, batches), media_type="application/x-ndjson", headers=STREAM_HEADERS)
+        lines = _lines(pipeline, request, first, batches)
+        return StreamingResponse(lines, media_type="application/x-ndjson", headers=STREAM_HEADERS)
 
     return [Route(PATH, endpoint, methods=["POST"])]
 
@@ -130,11 +131,15 @@ async def _arguments(pipeline: Pipeline, requester: Requester, request: Request,
         return _raise_if_refused(await pipeline.refuse(requester, FOLLOW, refusal))
 
 
-async def _lines(first: Result, batches: AsyncGenerator[Result]) -> AsyncIterator[str]:
+async def _lines(
+    pipeline: Pipeline, request: Request, first: Result, batches: AsyncGenerator[Result]
+) -> AsyncIterator[str]:
     async with aclosing(batches):
         yield to_json(first) + "\n"
         try:
             async for batch in batches:
+                # The token's issuer or key may no longer be trusted, which its credential does not show.
+                await identify(pipeline, request.headers)
                 yield to_json(batch) + "\n"
         except Refusal as refusal:
             yield to_json({"error": refusal.as_json()}) + "\n"

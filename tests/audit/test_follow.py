@@ -3,7 +3,7 @@ import json
 import os
 import signal
 from collections import Counter
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing
 from urllib.parse import urlsplit
 
 import pytest
@@ -12,16 +12,9 @@ from gateway.access.caller import Requester
 from gateway.doors import follow as door
 from gateway.errors import Refusal
 from tests.audit.follower import following
-from tests.support.audit import entries, seal, verified
+from tests.support.audit import entries, seal, stream, verified
 from tests.support.database import scratch_home
 from tests.support.processes import environment, eventually, run_command
-
-
-@asynccontextmanager
-async def stream(client, **arguments):
-    headers = {"Authorization": f"Bearer {client.token}"} if client.token else {}
-    async with client.http.stream("POST", f"{client.url}/audit/follow", json=arguments, headers=headers) as response:
-        yield response
 
 
 async def test_a_follower_that_is_stopped_and_resumed_sees_each_receipt_once_under_16_writers_on_two_replicas(

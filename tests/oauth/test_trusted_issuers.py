@@ -1,6 +1,7 @@
 """Access tokens of an outside issuer that a tenant trusts."""
 
 import asyncio
+import json
 import time
 
 import jwt
@@ -9,6 +10,7 @@ import pytest
 from gateway.doors.bearer import identify
 from tests.oauth.flow import authority_of, logged, status_of
 from tests.oauth.outside import OutsideIssuer, documents
+from tests.support.audit import stream
 
 
 async def users(firm):
@@ -152,3 +154,13 @@ async def test_our_own_tokens_cost_no_query_at_the_door(installation, dana, monk
     monkeypatch.setattr(installation.pipeline.database, "_pool", None)
     requester = await identify(installation.pipeline, {"authorization": f"Bearer {dana.token}"})
     assert requester.proof == installation.pipeline.tokens.verify(dana.token)
+
+
+async def test_removing_an_issuer_ends_a_follow_that_its_token_began(firm, issuer, local):
+    await local("issuer", "trust", "agents", "--url", issuer.url, "--audience", "taskworld", "--role", "operator")
+    async with stream(firm.client(issuer.token()), operation="issuer/remove") as response:
+        assert response.status_code == 200
+        await firm.admin("issuer/remove", name="agents")
+        async for line in response.aiter_lines():
+            assert not json.loads(line).get("entries")
+    assert json.loads(line)["error"]["code"] == "unauthenticated"

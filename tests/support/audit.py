@@ -1,5 +1,7 @@
 """Reading and verifying a tenant's log from a test."""
 
+from contextlib import asynccontextmanager
+
 from gateway.walk.seal import seal_tenant
 
 
@@ -30,3 +32,10 @@ async def verified(firm, *heads):
     """The last page of a verification."""
     await seal(firm)
     return (await pages(firm.admin, "audit/verify", heads=list(heads)))[-1]
+
+
+@asynccontextmanager
+async def stream(client, **arguments):
+    headers = {"Authorization": f"Bearer {client.token}"} if client.token else {}
+    async with client.http.stream("POST", f"{client.url}/audit/follow", json=arguments, headers=headers) as response:
+        yield response
