@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from gateway.doors.cli.audit_heads import read_heads
+from gateway.doors.cli.audit.heads import read_heads
 from gateway.errors import SetupError
 from tests.support.audit import entries, keep_head
 from tests.support.processes import COMMAND

@@ -1,6 +1,5 @@
 """`taskworld audit tail | checkpoint | verify`."""
 
-import os
 import sys
 from collections import deque
 from collections.abc import Iterable
@@ -10,15 +9,14 @@ from typing import Annotated, Any
 
 import typer
 
-from gateway.doors.cli.audit_heads import read_heads
+from gateway.doors.cli.audit.heads import read_heads
+from gateway.doors.cli.audit.lines import print_entries
 from gateway.doors.cli.connection import Connection, Local, connect
 from gateway.doors.cli.options import JsonOption, TenantOption
-from gateway.doors.cli.output import cell, say, show, show_json
+from gateway.doors.cli.output import say, show, show_json
 from gateway.errors import SetupError
 from gateway.features.audit.entries import MAX_PAGE
-from gateway.features.audit.summary import summary
 from gateway.operation import Result
-from gateway.terminal import printable
 from gateway.walk.seal import seal_tenant
 
 commands = typer.Typer()
@@ -65,11 +63,11 @@ def tail(
     with connect(tenant) as connection:
         _seal(connection)
         if follow:
-            from gateway.doors.cli.audit_follow import followed
+            from gateway.doors.cli.audit.follow import followed
 
             with closing(followed(connection, {**asked, "last": lines})) as entries:
-                _print(entries, readable)
-        elif not _print(_listed(connection, asked, lines), readable) and readable:
+                print_entries(entries, readable)
+        elif not print_entries(_listed(connection, asked, lines), readable) and readable:
             say("No entries.")
 
 
@@ -118,36 +116,3 @@ def _seal(connection: Connection) -> None:
 def _listed(connection: Connection, asked: Result, lines: int | None) -> Iterable[Result]:
     entries = islice(connection.listed("audit/tail", "entries", **asked, limit=lines or MAX_PAGE), lines)
     return reversed(list(entries)) if asked["after"] is None else entries
-
-
-def _print(entries: Iterable[Result], readable: bool) -> bool:
-    """Return whether there were any."""
-    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    printed = False
-    for entry in entries:
-        if readable:
-            print(_line(entry, coloured))
-        else:
-            show_json(entry)
-        sys.stdout.flush()
-        printed = True
-    return printed
-
-
-def _line(entry: Result, coloured: bool) -> str:
-    def part(text: str, width: int = 0, **style: Any) -> str:
-        padded = printable(text).ljust(width)
-        return typer.style(padded, **style) if coloured and style else padded
-
-    parts = (
-        part(entry["cursor"].rjust(6), dim=True),
-        part(cell(entry["at"], "at"), dim=True),
-        part(entry["subject"] or "-", 13, bold=True),
-        part(entry["surface"] + ("" if entry["surface_verified"] else "?"), 13, fg="cyan"),
-        part(entry["operation"], 16),
-        part(entry["outcome"], 9, fg="green" if entry["outcome"] == "ok" else "red"),
-        part(entry["task_ref"] or "-", 14, fg="magenta"),
-        part(entry["receipt"], dim=True),
-        part(summary(entry)),
-    )
-    return " ".join(parts).rstrip()
