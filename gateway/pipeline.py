@@ -187,7 +187,7 @@ def _require_action(caller: Caller, operation: AnyOperation) -> None:
         raise Refusal(
             "forbidden",
             "Only a person can do this, and a token may be held by a model.",
-            "Use the console, or run the command beside the database.",
+            "Use the console, or run the command beside the database with TASKWORLD_URL and TASKWORLD_TOKEN unset.",
             reason="not_in_person",
         )
 

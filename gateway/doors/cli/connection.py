@@ -118,8 +118,8 @@ def connect(tenant: str | None) -> Iterator[Connection]:
 def beside_database(tenant: str | None = None) -> Iterator[Local]:
     """For the administrator's commands, which no token can run, so TASKWORLD_URL and TASKWORLD_TOKEN do not matter."""
     settings, stack = load_settings(), AsyncExitStack()
-    if settings.url and settings.embedded and urlsplit(settings.url).hostname not in ("127.0.0.1", "localhost", "::1"):
-        say(f"No token can run this command, so it acts on this machine's own database, not through {settings.url}.")
+    if _names_another_machine(settings):
+        say("Note: no token can run this command, so it uses the database set up here, and not TASKWORLD_URL.")
     with asyncio.Runner() as runner:
         pipeline = runner.run(stack.enter_async_context(open_pipeline(settings)))
         try:
@@ -129,6 +129,11 @@ def beside_database(tenant: str | None = None) -> Iterator[Local]:
             with suppress(Refusal):
                 runner.run(seal_all(pipeline.database))
             runner.run(stack.aclose())
+
+
+def _names_another_machine(settings: Settings) -> bool:
+    here = (None, "localhost", "127.0.0.1", "::1", urlsplit(settings.base_url).hostname)
+    return urlsplit(settings.url or "").hostname not in here
 
 
 @contextmanager

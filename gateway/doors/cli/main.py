@@ -70,7 +70,7 @@ for panel, groups in _GROUPS.items():
         app.add_typer(group, name=name, rich_help_panel=panel)
 for module in (demo, console, doctor, migrate, call):
     app.add_typer(module.commands)
-app.command(rich_help_panel="Connect")(connect)
+app.command(rich_help_panel="Connect", epilog="Example: taskworld connect claude-code --write")(connect)
 app.command("hook", rich_help_panel="Connect", help="The SessionStart hook that `connect` installs.")(hook.main)
 
 

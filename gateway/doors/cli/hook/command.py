@@ -22,6 +22,7 @@ def main() -> None:
         prog="taskworld hook",
         description="The SessionStart hook that `taskworld connect` installs. It reads the client's event on standard "
         "input, and prints the conversation's working set, or your open tasks.",
+        epilog="Example: echo '{}' | taskworld hook",
     )
     parser.add_argument("--url", nargs="?", help="the gateway's address (default: TASKWORLD_URL)")
     # A hook that exits 2 blocks some clients, so options from another version are ignored.
