@@ -20,6 +20,7 @@ async def test_the_id_is_necessary_and_never_sufficient(firm, other_firm, dana, 
 
     assert len({(error["message"], error["hint"]) for error in errors}) == 1
     assert (await firm.entry(errors[3]["receipt"]))["reason"] == "scope_not_held"
+    assert (await firm.entry(errors[3]["receipt"]))["content"]["error"] == {"missing_scope": ["client/altis"]}
     assert (await other_firm.entry(errors[2]["receipt"]))["reason"] == "unknown_task"
     assert len(await task.walk()) == 1
 

@@ -108,7 +108,12 @@ class TaskById(Target[Task]):
         if found is None:
             raise self._no_such_task("unknown_task")
         if reason := denial(call.caller, found, call.policy):
-            raise self._no_such_task(reason)
+            refusal = self._no_such_task(reason)
+            if reason in ("scope_not_held", "surface_not_allowed") and (
+                missing := call.caller.authority.missing(found.access_scope)
+            ):
+                refusal.facts = {"missing_scope": missing}
+            raise refusal
         return enter(call, found)
 
     def _no_such_task(self, reason: str) -> Refusal:
