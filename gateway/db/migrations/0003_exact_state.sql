@@ -27,14 +27,18 @@ call protect_tenant_table('step_state', 'select, insert, update, delete');
 
 create index task_runs on task (tenant_id, created_at, ref) where run_digest is not null;
 
--- Every step that a task has or has had, with its state.
+-- Every step that a task has or has had, with its state. The limit forces one lookup for each step: the planner takes a
+-- new task for a small one, and would compare every step with every state.
 create view step_view with (security_invoker) as
 select
     i.tenant_id, i.task_ref, i.number, i.text as name, i.fingerprint, i.author_id, i.surface,
     i.until_version is not null as retired, coalesce(s.status, 'pending') as status, coalesce(s.attempt, 0) as attempt,
     coalesce(s.status in ('done', 'skipped'), false) as finished, s.result, s.claimed_at, s.lease_expires_at, s.marked_at
 from manifest_item i
-left join step_state s on s.tenant_id = i.tenant_id and s.task_ref = i.task_ref and s.fingerprint = i.fingerprint
+left join lateral (
+    select * from step_state where tenant_id = i.tenant_id and task_ref = i.task_ref and fingerprint = i.fingerprint
+    limit 1
+) s on true
 where i.section = 'steps' and i.number > 0;
 grant select on step_view to taskworld_app, taskworld_system;
 

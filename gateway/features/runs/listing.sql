@@ -1,20 +1,26 @@
 -- name: page
 -- Runs with a step in doubt, then the others, each newest first. Steps are counted only for the rows of the page.
 with doubted as materialized (
-    select distinct task_ref from step_view
-    where tenant_id = :tenant and lease_expires_at <= :now and not retired
+    select distinct task_ref from step_state s
+    where tenant_id = :tenant and lease_expires_at <= :now and exists (
+        select from manifest_item i
+        where i.tenant_id = :tenant and i.task_ref = s.task_ref and i.until_version is null and i.section = 'steps'
+            and i.fingerprint = s.fingerprint
+    )
 ), reachable as not materialized (
     select t, t.ref, t.created_at
     from task t
     where t.tenant_id = :tenant and t.run_digest is not null and t.status <> 'erased'
-        and starts_with(coalesce(t.run_id, ''), :prefix)
-        and (:shared_task::text is null or t.ref = :shared_task)
-        and authority_holds(:granted, :withheld, t.access_scope)
-        and (t.run_id is not null or :is_administrator or task_joined(t, :principal))
+        -- As one condition, or the planner expects so few rows that it sorts all runs and leaves the index unused.
+        and case
+            when not starts_with(coalesce(t.run_id, ''), :prefix) or t.ref <> :shared_task::text then false
+            when not authority_holds(:granted, :withheld, t.access_scope) then false
+            else t.run_id is not null or :is_administrator or task_joined(t, :principal)
+        end
 ), page as (
     (
         select *, true as doubted from reachable
-        where ref in (select task_ref from doubted)
+        where ref = any(array(select task_ref from doubted))
             and (:after_ref::text is null or (:after_doubted and (created_at, ref) < (:after_time, :after_ref)))
         order by created_at desc, ref desc
         limit :limit
