@@ -76,7 +76,7 @@ async def _round_trips(report: Report, stage: Stage) -> None:
 
 
 def _messages_sent(stage: Stage) -> int:
-    holders = stage.installation.pipeline.database._pool._holders
+    holders = stage.installation.pipeline.database._connections._pool._holders
     return sum(holder._con._protocol.queries_count for holder in holders if holder._con)
 
 

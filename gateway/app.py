@@ -1,6 +1,7 @@
 """The only place where the server's parts are wired together."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -36,6 +37,9 @@ def create_app() -> Starlette:
             async with open_pipeline(settings, tracer) as pipeline:
                 mcp = McpEndpoint(pipeline)
                 app.router.routes += all_routes(pipeline, mcp)
+                # What start-up made lives for good, so the collector need not walk it again and again.
+                gc.freeze()
+                gc.set_threshold(20_000)
                 async with mcp.running(), running(*_jobs(pipeline)):
                     yield
                 with suppress(Refusal):

@@ -22,17 +22,19 @@ T = TypeVar("T")
 class Transaction:
     """Queries take their `:parameters` by keyword. `:tenant` is always this transaction's tenant."""
 
-    __slots__ = ("_connection", "tenant")
+    __slots__ = ("_connection", "failed", "tenant")
 
     def __init__(self, connection: Connection, tenant: UUID | None) -> None:
         self._connection = connection
         self.tenant = tenant
+        self.failed = False
+        """After an error Postgres answers a commit with a silent rollback, so none may be sent."""
 
     async def all(self, query: Query, /, **parameters: Any) -> list[Row]:
-        return await _answered(self._connection.fetch(query.sql, *self._bind(query, parameters)))
+        return await self._answered(self._connection.fetch(query.sql, *self._bind(query, parameters)))
 
     async def first(self, query: Query, /, **parameters: Any) -> Row | None:
-        return await _answered(self._connection.fetchrow(query.sql, *self._bind(query, parameters)))
+        return await self._answered(self._connection.fetchrow(query.sql, *self._bind(query, parameters)))
 
     async def one(self, query: Query, /, **parameters: Any) -> Row:
         """The row of a query that always has one."""
@@ -48,7 +50,7 @@ class Transaction:
 
     async def run(self, query: Query, /, **parameters: Any) -> int:
         """Run a statement, and return how many rows it changed."""
-        status = await _answered(self._connection.execute(query.sql, *self._bind(query, parameters)))
+        status = await self._answered(self._connection.execute(query.sql, *self._bind(query, parameters)))
         count = status.rpartition(" ")[2]
         return int(count) if count.isdigit() else 0
 
@@ -56,9 +58,11 @@ class Transaction:
         parameters["tenant"] = self.tenant
         return [parameters[name] for name in query.parameters]
 
-
-async def _answered(request: Awaitable[T]) -> T:
-    try:
-        return await request
-    except FAILURES as error:
-        raise unavailable(error) from error
+    async def _answered(self, request: Awaitable[T]) -> T:
+        try:
+            return await request
+        except BaseException as error:
+            self.failed = True
+            if isinstance(error, FAILURES):
+                raise unavailable(error) from error
+            raise
