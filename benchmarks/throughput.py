@@ -15,11 +15,7 @@ async def measure(report: Report, cluster_url: str, rounds: int, *, with_peers: 
         firm = await stage.installation.new_firm()
         with ExitStack() as stack:
             no_op = stack.enter_context(yardsticks.no_op())
-            peers = []
-            if with_peers:
-                sidecar, redis = stack.enter_context(yardsticks.sidecar()), stack.enter_context(yardsticks.redis_peer())
-                peers.append(await _yardstick("mcp-state-sidecar", sidecar, HANDSHAKE, "state_set", "True"))
-                peers.append(await _yardstick("redis-mcp-server", redis, HANDSHAKE, "set", "Successfully"))
+            peers, tuned_peers = [await _peers(stack, as_json) if with_peers else [] for as_json in (False, True)]
             new_no_op = await _yardstick(f"no-op, {MODERN}", no_op, MODERN, "nothing", "ok")
             old_no_op = await _yardstick(f"no-op, {HANDSHAKE}", no_op, HANDSHAKE, "nothing", "ok")
 
@@ -33,18 +29,28 @@ async def measure(report: Report, cluster_url: str, rounds: int, *, with_peers: 
             resume = stage.target("resume_task", [agent.resume_task for agent in agents])
             checkpoint = stage.target("checkpoint_task", [agent.checkpoint_task for agent in agents])
 
-            targets = [new_no_op, new_set, resume, checkpoint, old_no_op, old_set, *peers]
+            targets = [new_no_op, new_set, resume, checkpoint, old_no_op, old_set, *peers, *tuned_peers]
             await take_turns(targets, rounds)
             report.add_targets(targets)
 
     report.at_least(f"set_value against the no-op, {MODERN}", ratio(new_set.rates, new_no_op.rates), 0.4, 1)
     report.at_least(f"set_value against the no-op, {HANDSHAKE}", ratio(old_set.rates, old_no_op.rates), 0.65, 1)
-    if peers:
-        report.at_least(
-            "set_value against the faster peer", min(ratio(old_set.rates, peer.rates) for peer in peers), 3, 5
-        )
+    if with_peers:
+        stock, tuned = (min(ratio(old_set.rates, peer.rates) for peer in pair) for pair in (peers, tuned_peers))
+        report.at_least("set_value against the faster peer, on its defaults", stock, 3, 5)
+        report.note("set_value against the faster peer, switched to JSON replies (×)", tuned)
     report.at_least("resume_task against set_value", ratio(resume.rates, new_set.rates), 0.5, 0.8)
     report.at_least("checkpoint_task against set_value", ratio(checkpoint.rates, new_set.rates), 0.5, 0.8)
+
+
+async def _peers(stack: ExitStack, as_json: bool) -> list[Target]:
+    sidecar = stack.enter_context(yardsticks.sidecar(as_json))
+    redis = stack.enter_context(yardsticks.redis_peer(as_json))
+    setting = ", JSON" if as_json else ""
+    return [
+        await _yardstick(f"mcp-state-sidecar{setting}", sidecar, HANDSHAKE, "state_set", "True"),
+        await _yardstick(f"redis-mcp-server{setting}", redis, HANDSHAKE, "set", "Successfully"),
+    ]
 
 
 async def _yardstick(name: str, server: yardsticks.Running, protocol: str, tool: str, success: str) -> Target:

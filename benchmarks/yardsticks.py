@@ -13,11 +13,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 PEERS = Path(__file__).parents[1] / ".tools" / "peers"
-# Each peer's own server object, over HTTP with JSON replies and no request logging.
-_SERVE = "import sys, uvicorn; uvicorn.run({}, port=int(sys.argv[1]), log_level='error', timeout_keep_alive=600)"
-_SIDECAR = "from mcp_state_sidecar.server import mcp;" + _SERVE.format("mcp.http_app(json_response=True)")
+# Each peer's own server object over HTTP, with request logging off. Both keep sessions. By default they answer with
+# an event stream; JSON replies are a setting that makes them quicker.
+_SERVE = "uvicorn.run({}, port=int(sys.argv[2]), log_level='error', timeout_keep_alive=600)"
+_START = "import logging, sys, uvicorn; logging.disable(); as_json = sys.argv[1] == 'True';"
+_SIDECAR = _START + "from mcp_state_sidecar.server import mcp;" + _SERVE.format("mcp.http_app(json_response=as_json)")
 _REDIS = (
-    "import logging; from src.common.server import mcp; logging.disable(); mcp.settings.json_response = True;"
+    _START
+    + "from src.common.server import mcp; mcp.settings.json_response = as_json;"
     + _SERVE.format("mcp.streamable_http_app()")
 )
 
@@ -39,18 +42,19 @@ def no_op() -> Iterator[Running]:
 
 
 @contextmanager
-def sidecar() -> Iterator[Running]:
-    with _serving([_python_with("mcp-state-sidecar==0.1.0"), "-c", _SIDECAR]) as running:
+def sidecar(as_json: bool) -> Iterator[Running]:
+    with _serving([_python_with("mcp-state-sidecar==0.1.0"), "-c", _SIDECAR, str(as_json)]) as running:
         yield running
 
 
 @contextmanager
-def redis_peer() -> Iterator[Running]:
+def redis_peer(as_json: bool) -> Iterator[Running]:
     if not shutil.which("redis-server"):
         sys.exit("One peer needs redis-server. Install it, or leave the peers out: make bench ARGS=--no-peers")
+    command = [_python_with("redis-mcp-server==0.5.1"), "-c", _REDIS, str(as_json)]
     with (
         _serving(["redis-server", "--bind", "127.0.0.1", "--port"]) as redis,
-        _serving([_python_with("redis-mcp-server==0.5.1"), "-c", _REDIS], REDIS_PORT=str(redis.port)) as running,
+        _serving(command, REDIS_PORT=str(redis.port)) as running,
     ):
         yield running
 

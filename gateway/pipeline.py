@@ -12,7 +12,7 @@ from typing import Any
 
 import structlog
 from cachetools import TTLCache
-from opentelemetry.trace import Tracer, format_trace_id
+from opentelemetry.trace import Tracer
 
 from gateway.access.admission import Admission, admit
 from gateway.access.caller import Caller, Requester
@@ -29,7 +29,7 @@ from gateway.load.turns import Turn
 from gateway.operation import AnyOperation, Call, Result
 from gateway.settings import Settings
 from gateway.telemetry.metrics import count_request
-from gateway.telemetry.traces import end_span, start_span
+from gateway.telemetry.traces import end_span, start_span, traceparent_of
 from gateway.times import timestamp
 from gateway.walk.append import append, rejoin_walk
 from gateway.walk.entry import Entry, new_receipt
@@ -70,7 +70,7 @@ class Pipeline:
         entry = new_entry()
         span = start_span(self.tracer, name, requester.traceparent) if self.tracer else None
         if span:
-            requester = replace(requester, trace_id=format_trace_id(span.get_span_context().trace_id))
+            requester = replace(requester, traceparent=traceparent_of(span) or requester.traceparent)
         with Turn() as turn:
             try:
                 self.gate.count(requester.proof)

@@ -24,8 +24,12 @@ class Requester:
     client_version: str | None = None
     user_agent: str | None = None
     protocol: str | None = None
-    trace_id: str | None = None
     traceparent: str | None = None
+    """W3C trace context that is known to be well formed."""
+
+    @property
+    def trace_id(self) -> str | None:
+        return self.traceparent and self.traceparent.split("-")[1]
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from starlette.responses import JSONResponse, Response
 from gateway.access.caller import Requester
 from gateway.access.outside.access_tokens import resolve_access_token
 from gateway.access.tokens import VerifiedToken, unauthenticated
-from gateway.doors.wire import retry_headers, short_claim, trace_id
+from gateway.doors.wire import retry_headers, short_claim, traceparent
 from gateway.errors import Refusal
 from gateway.operation import Result
 from gateway.pipeline import Pipeline
@@ -34,8 +34,7 @@ async def identify(pipeline: Pipeline, headers: Headers) -> Requester:
     return Requester(
         proof,
         user_agent=short_claim(headers.get("user-agent")),
-        trace_id=trace_id(headers.get("traceparent")),
-        traceparent=short_claim(headers.get("traceparent")),
+        traceparent=traceparent(headers.get("traceparent")),
     )
 
 

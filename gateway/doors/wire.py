@@ -32,7 +32,7 @@ HTTP_STATUS: dict[Code, int] = {
     "rate_limited": 429,
     "unavailable": 503,
 }
-_TRACEPARENT = re.compile(r"[0-9a-f]{2}-([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}")
+_TRACEPARENT = re.compile(r"[0-9a-f]{2}-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}")
 _ESCAPED_SURROGATE = re.compile(rb"\\u[dD][89a-fA-F]")
 
 
@@ -83,9 +83,9 @@ def short_claim(claim: object) -> str | None:
     return printable(mask_secrets(claim[:1000])[:100]) if isinstance(claim, str) and claim else None
 
 
-def trace_id(traceparent: object) -> str | None:
-    match = _TRACEPARENT.match(traceparent) if isinstance(traceparent, str) else None
-    return match[1] if match else None
+def traceparent(claim: object) -> str | None:
+    match = _TRACEPARENT.match(claim) if isinstance(claim, str) else None
+    return match[0] if match else None
 
 
 def retry_headers(refusal: Refusal) -> dict[str, str]:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
+from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer, set_span_in_context
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from gateway import __version__
@@ -38,6 +38,12 @@ def configured_tracer() -> Iterator[Tracer | None]:
 def start_span(tracer: Tracer, operation: str, traceparent: str | None) -> Span:
     parent = TraceContextTextMapPropagator().extract({"traceparent": traceparent} if traceparent else {})
     return tracer.start_span(operation, parent, SpanKind.SERVER)
+
+
+def traceparent_of(span: Span) -> str | None:
+    carrier: dict[str, str] = {}
+    TraceContextTextMapPropagator().inject(carrier, set_span_in_context(span))
+    return carrier.get("traceparent")
 
 
 def end_span(span: Span, receipt: str | None, refusal: Refusal | None) -> None:

@@ -8,7 +8,7 @@ from mcp_types import CLIENT_INFO_META_KEY, DEFAULT_NEGOTIATED_VERSION
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS, MODERN_PROTOCOL_VERSIONS
 
 from gateway.access.caller import Requester
-from gateway.doors.wire import short_claim, trace_id
+from gateway.doors.wire import short_claim, traceparent
 from gateway.errors import Refusal
 from gateway.features.protocol import OTHER, PROTOCOL_OPERATIONS
 from gateway.operation import AnyOperation
@@ -48,8 +48,7 @@ class Exchange:
             client_version=short_claim(_field(client, "version")),
             user_agent=self.requester.user_agent,
             protocol=revision if revision in _REVISIONS else None,
-            trace_id=trace_id(_field(meta, "traceparent")) or self.requester.trace_id,
-            traceparent=short_claim(_field(meta, "traceparent")) or self.requester.traceparent,
+            traceparent=traceparent(_field(meta, "traceparent")) or self.requester.traceparent,
         )
 
 
