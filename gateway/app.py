@@ -7,7 +7,8 @@ from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 from starlette.applications import Starlette
-from starlette.routing import BaseRoute, Route
+from starlette.routing import BaseRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gateway import retention, sweeper
 from gateway.background import Job, running
@@ -25,18 +26,23 @@ from gateway.settings import load_settings
 from gateway.telemetry.traces import configured_tracer
 from gateway.walk import seal
 
+# Users type the URL with and without a final slash, and clients do not follow a redirected POST.
+MCP_PATHS = ("/mcp", "/mcp/")
 
-def create_app() -> Starlette:
+
+def create_app() -> ASGIApp:
     """The factory that each worker process calls."""
     settings = load_settings()
     configure_logging(settings.log_level)
+    direct: dict[str, ASGIApp] = {}
 
     @asynccontextmanager
-    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+    async def lifespan(site: Starlette) -> AsyncIterator[None]:
         with configured_tracer() as tracer:
             async with open_pipeline(settings, tracer) as pipeline:
                 mcp = McpEndpoint(pipeline)
-                app.router.routes += all_routes(pipeline, mcp)
+                direct.update(dict.fromkeys(MCP_PATHS, mcp))
+                site.router.routes += other_routes(pipeline)
                 # What start-up made lives for good, so the collector need not walk it again and again.
                 gc.freeze()
                 gc.set_threshold(20_000)
@@ -45,15 +51,17 @@ def create_app() -> Starlette:
                 with suppress(Refusal):
                     await seal.seal_all(pipeline.database)
 
-    return Starlette(lifespan=lifespan)
+    site = Starlette(lifespan=lifespan)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        """MCP needs none of Starlette's layers, and would pass through all of them again after every wait."""
+        await direct.get(scope.get("path", ""), site)(scope, receive, send)
+
+    return app
 
 
-def all_routes(pipeline: Pipeline, mcp: McpEndpoint) -> list[BaseRoute]:
-    # Users type the URL with and without a final slash, and clients do not follow a redirected POST.
-    routes: list[BaseRoute] = [Route("/mcp", mcp), Route("/mcp/", mcp)]
-    for door in (follow, api, health, metrics, oauth, console):
-        routes += door.routes(pipeline)
-    return routes
+def other_routes(pipeline: Pipeline) -> list[BaseRoute]:
+    return [route for door in (follow, api, health, metrics, oauth, console) for route in door.routes(pipeline)]
 
 
 def _jobs(pipeline: Pipeline) -> list[Job]:

@@ -86,7 +86,8 @@ class Pipeline:
                     reply = await self._carry_out(requester, operation, parse(operation.model, given), entry)
             except Exception as error:
                 reply = await self._record_refusal(requester, entry, _as_refusal(error, entry))
-        count_request(name, reply.refusal.code if reply.refusal else "ok", time.perf_counter() - entry.started)
+        if self.settings.metrics_token:
+            count_request(name, reply.refusal.code if reply.refusal else "ok", time.perf_counter() - entry.started)
         if span:
             end_span(span, reply.body["receipt"], reply.refusal)
         return reply

@@ -10,7 +10,7 @@ LONGEST = timedelta(days=100 * 365)
 
 def timestamp(moment: datetime) -> str:
     """UTC, RFC 3339, to the microsecond. The width is fixed, so these sort as text."""
-    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+    return moment.astimezone(UTC).isoformat("T", "microseconds")[:26] + "Z"
 
 
 def parse_duration(text: str) -> timedelta:

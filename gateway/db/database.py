@@ -73,6 +73,8 @@ def _opening(role: str, tenant: UUID | None, seconds: float) -> str:
     return (
         f"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL ROLE {role};"
         f" SET LOCAL taskworld.tenant = '{tenant or ''}'; SET LOCAL lock_timeout = '{LOCK_SECONDS}s';"
+        # Compiling a plan takes longer than any request's query would run.
+        " SET LOCAL jit = off;"
         f" SET LOCAL idle_in_transaction_session_timeout = {int(seconds * 1000)}; {schema_guard()}"
     )
 

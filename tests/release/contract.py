@@ -6,10 +6,9 @@ import typer
 from starlette.routing import Route
 
 from gateway.__main__ import command_line
-from gateway.app import all_routes
+from gateway.app import MCP_PATHS, other_routes
 from gateway.arguments.schema import input_schema
 from gateway.catalog import OPERATIONS, PROMPTS, RESOURCES, TOOLS
-from gateway.doors.mcp.endpoint import McpEndpoint
 from gateway.errors import Code
 from gateway.settings import PREFIX, Settings
 
@@ -32,7 +31,8 @@ def declared(pipeline):
     yield from (f"error {code}" for code in get_args(Code))
     yield from (f"setting {PREFIX}{name.upper()}" for name in Settings.model_fields)
     yield from (f"role {name}" for name in pipeline.policy.roles.roles)
-    for route in all_routes(pipeline, McpEndpoint(pipeline)):
+    yield from (f"route POST {path}" for path in MCP_PATHS)
+    for route in other_routes(pipeline):
         methods = (isinstance(route, Route) and route.methods) or {"*"}
         yield from (f"route {method} {route.path}" for method in methods - {"HEAD"})
     yield from _commands("command taskworld", typer.main.get_command(command_line()))

@@ -22,6 +22,9 @@ PORT = 5432
 OWN_DESCRIPTORS = Path("/proc/self/fd")
 _LARGEST_LOG = 10_000_000
 _INITDB = (f"--username={SUPERUSER}", "--encoding=UTF8", "--locale=C", "--auth-local=trust", "--auth-host=reject")
+# The server shares its cores with the gateway. As a batch process, where the system has those, a backend keeps its
+# share but does not interrupt the gateway each time that it is sent a query.
+_WAIT_ITS_TURN = "chrt --batch --pid 0 $$ 2>/dev/null"
 _SETTINGS = {
     "listen_addresses": "",
     "port": PORT,
@@ -115,7 +118,7 @@ class Cluster:
             settings = [f"--{name}={value}" for name, value in _SETTINGS.items()]
             server: list[str | Path] = [binaries / "postgres", "-D", root / home.data.name, "-k", sockets, *settings]
             # The shell exits at once, so the server is nobody's child and outlives whichever user started it.
-            self._run(["/bin/sh", "-c", '"$@" &', "sh", *server], (lock, descriptor))
+            self._run(["/bin/sh", "-c", f'{_WAIT_ITS_TURN}; "$@" &', "sh", *server], (lock, descriptor))
 
     def _major(self) -> int | None:
         if not self.home.data.exists():

@@ -60,11 +60,14 @@ async def _call_tool(context: Context, params: types.CallToolRequestParams) -> t
         await _not_found(context, "tool", params.name, list(TOOLS))
     reply = await _exchange(context).run(TOOLS[params.name], params.arguments or {}, context.params)
     # Some clients show a model only the text, and others only the structure.
-    return types.CallToolResult(
-        content=[types.TextContent(text=to_json(reply.body))],
-        structured_content=reply.body,
-        is_error=reply.refusal is not None,
-    )
+    result = {
+        "content": [{"type": "text", "text": to_json(reply.body)}],
+        "structuredContent": reply.body,
+        "isError": reply.refusal is not None,
+        "resultType": "complete",
+    }
+    # The SDK checks any result against the protocol. Given as a model, it would be checked and copied once more.
+    return cast(types.CallToolResult, result)
 
 
 async def _list_resources(context: Context, params: object) -> types.ListResourcesResult:

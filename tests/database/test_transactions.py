@@ -1,0 +1,50 @@
+"""What a transaction may and may not take over from the one before it on its connection."""
+
+import asyncio
+from contextlib import suppress
+
+import asyncpg
+import pytest
+
+from gateway.db.queries import Query
+from tests.support.processes import eventually
+
+WHO = Query("select current_user::text, current_tenant()", ())
+
+
+async def overlapping(database, tenants, system=False):
+    """One transaction for each, all open at once. Their commits then begin others ahead."""
+    all_open = asyncio.Barrier(len(tenants))
+
+    async def one(tenant):
+        async with (database.system if system else database.request)(tenant) as db:
+            await all_open.wait()
+            return tuple(await db.one(WHO))
+
+    return await asyncio.gather(*map(one, tenants))
+
+
+async def test_a_transaction_that_was_begun_ahead_serves_only_its_own_tenant_and_role(installation, firm, other_firm):
+    database = installation.pipeline.database
+    for _ in range(3):
+        for tenant, system in [(firm.id, False), (firm.id, False), (other_firm.id, False), (other_firm.id, True)]:
+            role = "taskworld_system" if system else "taskworld_app"
+            assert await overlapping(database, [tenant] * 6, system) == [(role, tenant)] * 6
+
+
+async def test_a_transaction_that_nobody_comes_for_gives_its_connection_back(installation, firm):
+    database = installation.pipeline.database
+    await overlapping(database, [firm.id] * 6)
+    assert database.usage()[0] > 0
+
+    async def all_given_back():
+        return database.usage()[0] == 0
+
+    await eventually(all_given_back)
+
+
+async def test_a_swallowed_error_never_passes_for_a_commit(installation, firm):
+    with pytest.raises(RuntimeError, match="swallowed"):
+        async with installation.pipeline.database.request(firm.id) as db:
+            with suppress(asyncpg.DivisionByZeroError):
+                await db.value(Query("select 1 / 0", ()))
