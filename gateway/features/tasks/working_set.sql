@@ -1,6 +1,9 @@
 -- name: live_items
 -- The fields, all constraints, and the newest items of each other list, with the length of that list.
-select section, number, text, why, evidence, fingerprint, author, author_id, surface, at, from_version, total
+-- What no working set shows of a listed item is left null, because decoding it is a good part of a resume.
+select
+    section, number, text, why, evidence, case when number = 0 then fingerprint end, author,
+    case when number = 0 then author_id end, surface, case when number = 0 then at end, from_version, total
 from (
     select *, row_number() over list as place, count(*) over list as total
     from manifest_item_view
