@@ -1,0 +1,91 @@
+"""The pipeline's other ending. A refused request has rolled back, so its entry gets a transaction of its own."""
+
+from collections.abc import Awaitable, Callable, Hashable
+from datetime import UTC, datetime
+
+import structlog
+from cachetools import TTLCache
+
+from gateway.access.admission import Admission
+from gateway.access.caller import Requester
+from gateway.db.database import Database
+from gateway.db.transaction import Transaction
+from gateway.errors import Refusal, SetupError
+from gateway.operation import Result
+from gateway.times import timestamp
+from gateway.walk.append import append, rejoin_walk
+from gateway.walk.entry import Entry, new_receipt
+
+log = structlog.get_logger(__name__)
+# Whoever has a dead token or is refused for these reasons retries without end, and must not fill the disk.
+_SHED = ("principal_rate", "tenant_rate", "overloaded", "queued_too_long")
+_REPEATED_ENTRY_SECONDS = 60
+_NO_DATABASE = ("database_unreachable", "schema_too_new")
+
+
+class Refusals:
+    def __init__(self, database: Database, admit: Callable[[Transaction, Requester], Awaitable[Admission]]) -> None:
+        self._database = database
+        self._admit = admit
+        self._recent: TTLCache[Hashable, bool] = TTLCache(10_000, _REPEATED_ENTRY_SECONDS)
+
+    async def record(self, requester: Requester, entry: Entry, error: Exception) -> tuple[Result, Refusal]:
+        """Return the reply's body, and the refusal that it tells of. A dead token outranks any other."""
+        request_id, refusal = str(entry.receipt), _as_refusal(error, entry)
+        if refusal.reason == "commit_unknown":
+            entry.receipt = new_receipt()  # The first entry may be there after all.
+        at = None
+        try:
+            shed_again = refusal.reason in _SHED and self._is_repeat(requester, refusal)
+            if refusal.reason not in _NO_DATABASE and not shed_again:
+                refusal, at = await self._append(requester, entry, refusal)
+        except Refusal as second:
+            refusal = second if second.code == "unauthenticated" else refusal
+        except Exception:
+            log.exception("refusal could not be logged", operation=entry.operation, request_id=request_id)
+        body: Result = {"error": refusal.as_json()}
+        if at is not None:
+            return {**body, "receipt": str(entry.receipt), "now": timestamp(at)}, refusal
+        log.warning(
+            "request refused without an audit entry",
+            request_id=request_id,
+            operation=entry.operation,
+            outcome=refusal.code,
+            reason=refusal.reason,
+            cause=refusal.__cause__ and repr(refusal.__cause__),
+        )
+        return {**body, "receipt": None, "request_id": request_id, "now": timestamp(datetime.now(UTC))}, refusal
+
+    async def _append(self, requester: Requester, entry: Entry, refusal: Refusal) -> tuple[Refusal, datetime | None]:
+        async with self._database.request(requester.proof.tenant_id) as db:
+            admission = await self._admit(db, requester)
+            if admission.lapse and entry.walk_seq is None:
+                refusal = admission.lapse
+                if self._is_repeat(requester, refusal):
+                    return refusal, None
+            entry.corpus_version = admission.corpus_version
+            entry.mark_refused(refusal)
+            if entry.walk_seq is not None:
+                await rejoin_walk(db, entry)
+            at = await append(db, admission.caller.author, entry)
+        return refusal, at
+
+    def _is_repeat(self, requester: Requester, refusal: Refusal) -> bool:
+        if (key := (requester.proof, refusal.reason)) in self._recent:
+            return True
+        self._recent[key] = True
+        return False
+
+
+def _as_refusal(error: Exception, entry: Entry) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, SetupError):
+        return Refusal("unavailable", str(error), "An administrator has to mend this.", reason="setup")
+    log.exception("request failed", operation=entry.operation, request_id=str(entry.receipt))
+    return Refusal(
+        "unavailable",
+        "The gateway failed on this request. Nothing was changed.",
+        "Retry once. If it fails again, tell the person, quoting the receipt.",
+        reason="internal_error",
+    )
