@@ -8,7 +8,7 @@ run: install
 	@$(BIN)/taskworld serve $(ARGS)
 
 test: install
-	$(PYTEST) -n 2 $(ARGS)
+	$(PYTEST) -n 2 --dist loadfile $(ARGS)
 
 lint: install
 	$(BIN)/ruff check .
@@ -20,7 +20,7 @@ lint: install
 full: lint
 	tests/oauth/provider/install.sh
 	tests/interop/install.sh
-	$(PYTEST) -n 2 -m "" $(ARGS)
+	$(PYTEST) -n 2 --dist loadfile -m "" $(ARGS)
 
 interop: install
 	tests/interop/install.sh
