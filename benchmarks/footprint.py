@@ -1,7 +1,9 @@
 """Memory, storage, start-up, round trips, and the size of a resume."""
 
 import asyncio
+import json
 import time
+from collections.abc import Awaitable
 from statistics import median
 
 import psutil
@@ -24,22 +26,43 @@ async def measure(report: Report, cluster_url: str) -> None:
         await _round_trips(report, stage)
         await _resume_size(report, stage)
         report.note("Seconds from start to ready", median([await _start_seconds(stage) for _ in range(3)]))
+    async with staged(cluster_url) as stage:
+        await _memory_under_abuse(report, stage)
 
 
 async def _memory(report: Report, stage: Stage) -> None:
     firms = [await stage.installation.new_firm() for _ in range(TENANTS)]
     agents = [await new_agent(firm, f"agent-{number}") for firm in firms for number in range(CLIENTS_PER_TENANT)]
-    process, peak = psutil.Process(stage.server.process.pid), 0
+    peak = 0.0
     for number, call in enumerate([Agent.set_value, Agent.resume_task, Agent.checkpoint_task] * 3):
-        everyone = asyncio.gather(*(call(agent, number) for agent in agents))
-        while not everyone.done():
-            peak = max(peak, process.memory_info().rss)
-            await asyncio.sleep(0.05)
-        if not all(everyone.result()):
-            raise RuntimeError(f"{call.__name__} gave a wrong reply")
+        peak = max(peak, await _peak_megabytes(stage, [call(agent, number) for agent in agents]))
     for agent in agents:
         agent.connection.close()
-    report.at_most("Megabytes with 1,000 clients over 100 tenants", peak / 1e6, 250, 150, unit="")
+    report.at_most("Megabytes with 1,000 clients over 100 tenants", peak, 250, 150, unit="")
+
+
+async def _memory_under_abuse(report: Report, stage: Stage) -> None:
+    """Empty lists are the JSON that grows most when it is parsed."""
+    client = await (await stage.installation.new_firm()).user()
+    body = json.dumps({"value": [[]] * 500_000})
+
+    async def is_refused() -> bool:
+        headers = {"Authorization": f"Bearer {client.token}"}
+        response = await client.http.post(f"{client.url}/api/set_value", content=body, headers=headers)
+        return response.status_code in (413, 503)
+
+    peak = await _peak_megabytes(stage, [is_refused() for _ in range(50)])
+    report.note("Megabytes while a tenant sends 50 bodies of 2 MB at once", peak)
+
+
+async def _peak_megabytes(stage: Stage, calls: list[Awaitable[bool]]) -> float:
+    process, peak, everyone = psutil.Process(stage.server.process.pid), 0, asyncio.gather(*calls)
+    while not everyone.done():
+        peak = max(peak, process.memory_info().rss)
+        await asyncio.sleep(0.05)
+    if not all(everyone.result()):
+        raise RuntimeError("a reply was wrong")
+    return peak / 1e6
 
 
 async def _storage(report: Report, stage: Stage) -> None:
