@@ -28,7 +28,8 @@ def test_a_clean_environment_runs_the_demo_and_serves(source, tmp_path):
         run(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, ROOT)
         (location,) = (wheel.as_uri() for wheel in tmp_path.glob("*.whl"))
     else:
-        location = f"git+{ROOT.as_uri()}"
+        # Older versions of pip refuse a URL without a host.
+        location = "git+" + ROOT.as_uri().replace("file://", "file://localhost", 1)
     run(*pip, "install", f"taskworld-gateway[embedded] @ {location}", cwd=tmp_path)
 
     taskworld = str(tmp_path / "venv/bin/taskworld")
