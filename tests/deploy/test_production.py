@@ -24,7 +24,7 @@ from tests.support.processes import ROOT, Server, environment, eventually, run_c
 
 def psql(url, *arguments):
     env = os.environ | {"OWNER_PASSWORD": "owner's", "SERVER_PASSWORD": "server's"}
-    program = shutil.which("psql") or find_binaries() / "psql"
+    program = find_binaries() / "psql"
     subprocess.run([program, "-Xq", "-v", "ON_ERROR_STOP=1", url, *arguments], env=env, check=True)
 
 

@@ -119,7 +119,7 @@ async def test_workers_share_their_metrics_replace_the_dead_and_leave_nothing_be
             with suppress(psutil.Error):
                 return len(now := workers_of(server)) == 2 and first not in now
 
-        await eventually(replaced)
+        await eventually(replaced, 90)  # Killed in the middle of a ping, it is given the time of a hung one.
         await until_both_work(http, server)
         assert await metric(http, server, "taskworld_requests_total", operation="list_tasks", outcome="ok") == 2
     assert not folder.exists()

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import pytest
+
 from gateway.access.caller import Administrator, Requester
 from gateway.catalog import OPERATIONS
 from gateway.db.queries import Query
@@ -14,7 +16,8 @@ USE_INDEXES = Query("set local enable_seqscan = off", ())
 HISTORY = 2000
 
 
-async def test_rows_read_do_not_grow_with_walk_or_versions_even_under_plans_made_before(installation, firm, task):
+@pytest.mark.parametrize("analysed", [False, True])
+async def test_rows_read_do_not_grow_with_history_even_under_plans_made_before(installation, firm, task, analysed):
     async def rows_read(pipeline, name, **arguments):
         async def counting(call, target, parsed):
             await call.db.run(USE_INDEXES)
@@ -40,6 +43,12 @@ async def test_rows_read_do_not_grow_with_walk_or_versions_even_under_plans_made
         }
 
     await task.checkpoint(accepted_findings=list(map(str, range(50))))
+    if analysed:
+        # With statistics from many small tasks, every index that begins with the task looks about equally good.
+        for number in range(20):
+            small = await task.client.start(f"Small {number}")
+            await small.checkpoint(next_move="Begin", accepted_findings=list(map(str, range(20))))
+        await installation.superuser.execute("analyze manifest_item")
     async with open_pipeline(installation.pipeline.settings) as pipeline:
         # Postgres settles on one plan for a statement after five runs.
         for run in range(6):

@@ -111,6 +111,10 @@ create table manifest_item (
     check (retired_why is null or until_version is not null)
 );
 create index manifest_item_by_end on manifest_item (tenant_id, task_ref, until_version, section, number);
+-- The planner takes every task to be small, and so finds any index that begins with the task as good as another. A query
+-- that compares task_ref in this collation can use only this one, which skips the task's history.
+create index manifest_item_live on manifest_item (tenant_id, task_ref collate "C", section, number)
+where until_version is null;
 create index manifest_item_listed on manifest_item (tenant_id, task_ref, section, number) where number > 0;
 call protect_tenant_table('manifest_item', 'select, insert, update (until_version, retired_why), delete');
 

@@ -1,20 +1,23 @@
--- The planner takes a task to have a row or two, and so finds every index that begins with the task equally cheap.
--- Asking for the order of manifest_item_by_end settles it on the one that skips the task's history.
+-- The collation and the order keep these on the index manifest_item_live.
 
 -- name: fields
 -- The current value of some replaceable fields.
-select section, number, text, why, evidence, fingerprint, author, author_id, surface, at, from_version
-from manifest_item_view
-where tenant_id = :tenant and task_ref = :ref and until_version is null and section = any(:sections)
-order by until_version, section, number;
+select field.*
+from unnest(:sections::text[]) as wanted (section), lateral (
+    select section, number, text, why, evidence, fingerprint, author, author_id, surface, at, from_version
+    from manifest_item_view
+    where tenant_id = :tenant and task_ref collate "C" = :ref and until_version is null and section = wanted.section
+    order by number
+    limit 1
+) field;
 
 -- name: related_items
 -- The live items that a checkpoint could touch, repeat or contradict.
 select section, number, text, why, evidence, fingerprint, author, author_id, surface, at, from_version
 from manifest_item_view
-where tenant_id = :tenant and task_ref = :ref and until_version is null
+where tenant_id = :tenant and task_ref collate "C" = :ref and until_version is null
     and (section = any(:sections) or fingerprint = any(:fingerprints) or section || ' ' || number = any(:retiring))
-order by until_version, section, number;
+order by section, number;
 
 -- name: counts
 -- For each list, the last number given out and how many items are live. A replaced field's history is never read.

@@ -7,11 +7,9 @@ select
 from (
     select *, row_number() over list as place, count(*) over list as total
     from manifest_item_view
-    where tenant_id = :tenant and task_ref = :ref and until_version is null
-    -- The order of manifest_item_by_end, for the reason that checkpoint.sql gives.
-    window list as (
-        partition by until_version, section order by number rows between unbounded preceding and unbounded following
-    )
+    -- The collation and the order keep this on the index manifest_item_live.
+    where tenant_id = :tenant and task_ref collate "C" = :ref and until_version is null
+    window list as (partition by section order by number rows between unbounded preceding and unbounded following)
 ) live
 where total - place < :most or section = 'constraints'
-order by until_version, section, number;
+order by section, number;
