@@ -1,6 +1,6 @@
 """What code may do inside a transaction: run named queries for one tenant."""
 
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 from uuid import UUID
 
@@ -31,10 +31,10 @@ class Transaction:
         """After an error Postgres answers a commit with a silent rollback, so none may be sent."""
 
     async def all(self, query: Query, /, **parameters: Any) -> list[Row]:
-        return await self._answered(self._connection.fetch(query.sql, *self._bind(query, parameters)))
+        return await self._send(self._connection.fetch, query, parameters)
 
     async def first(self, query: Query, /, **parameters: Any) -> Row | None:
-        return await self._answered(self._connection.fetchrow(query.sql, *self._bind(query, parameters)))
+        return await self._send(self._connection.fetchrow, query, parameters)
 
     async def one(self, query: Query, /, **parameters: Any) -> Row:
         """The row of a query that always has one."""
@@ -50,17 +50,16 @@ class Transaction:
 
     async def run(self, query: Query, /, **parameters: Any) -> int:
         """Run a statement, and return how many rows it changed."""
-        status = await self._answered(self._connection.execute(query.sql, *self._bind(query, parameters)))
+        status = await self._send(self._connection.execute, query, parameters)
         count = status.rpartition(" ")[2]
         return int(count) if count.isdigit() else 0
 
-    def _bind(self, query: Query, parameters: dict[str, Any]) -> list[Any]:
+    async def _send(self, method: Callable[..., Awaitable[T]], query: Query, parameters: dict[str, Any]) -> T:
         parameters["tenant"] = self.tenant
-        return [parameters[name] for name in query.parameters]
-
-    async def _answered(self, request: Awaitable[T]) -> T:
+        values = [parameters[name] for name in query.parameters]
         try:
-            return await request
+            # On a connection that has been lost meanwhile it is the call that raises, before anything is awaited.
+            return await method(query.sql, *values)
         except BaseException as error:
             self.failed = True
             if isinstance(error, FAILURES):

@@ -7,6 +7,8 @@ import asyncpg
 import pytest
 
 from gateway.db.queries import Query
+from gateway.errors import Refusal
+from tests.support.database import THROUGH_PGBOUNCER
 from tests.support.processes import eventually
 
 WHO = Query("select current_user::text, current_tenant()", ())
@@ -48,3 +50,19 @@ async def test_a_swallowed_error_never_passes_for_a_commit(installation, firm):
         async with installation.pipeline.database.request(firm.id) as db:
             with suppress(asyncpg.DivisionByZeroError):
                 await db.value(Query("select 1 / 0", ()))
+
+
+@pytest.mark.skipif(THROUGH_PGBOUNCER, reason="the backend's end would be PgBouncer's to notice")
+async def test_a_connection_that_is_lost_between_two_queries_is_unavailable(installation, firm):
+    database = installation.pipeline.database
+
+    async def noticed():
+        return database.usage()[0] == 0
+
+    with pytest.raises(Refusal) as refused:
+        async with database.request(firm.id) as db:
+            backend = await db.value(Query("select pg_backend_pid()", ()))
+            await installation.superuser.execute("select pg_terminate_backend($1)", backend)
+            await eventually(noticed)
+            await db.value(WHO)
+    assert refused.value.reason == "database_unreachable"
